@@ -1,0 +1,4 @@
+//! The list languages through their public interface.
+
+mod conformance;
+mod syntax;
