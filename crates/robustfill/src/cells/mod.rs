@@ -1,0 +1,76 @@
+//! The compact encoding: what an alignment of each input with its goal shows.
+//!
+//! Nothing in this module calls the interpreter. It locates tokens, aligns strings, and lets the
+//! examples vote on which tokens and landmarks lie where their alignments start, end or change.
+
+mod align;
+mod features;
+mod poll;
+mod statement;
+mod subgoal;
+mod view;
+mod votes;
+
+use sad_domain::{Cells, Domain, Example, Hint, Layout, MAX_COPIES, Role, Token};
+
+use crate::{Expression, LONGEST_INPUT, RobustFill, Text};
+
+const ROWS: usize = RobustFill::VISIBLE;
+const POSITIONS: usize = LONGEST_INPUT;
+
+impl Cells for RobustFill {
+    const LAYOUT: Layout = Layout {
+        positions: POSITIONS,
+        symbols: features::SYMBOLS,
+        alphabet: features::ALPHABET,
+        numbers: features::NUMBERS,
+        copies: MAX_COPIES,
+        slots: if statement::SLOTS > subgoal::SLOTS { statement::SLOTS } else { subgoal::SLOTS },
+        statement_vocabulary: statement::VOCABULARY,
+        subgoal_vocabulary: subgoal::VOCABULARY,
+        longest_label: statement::LONGEST_LABEL,
+    };
+
+    type View = view::View;
+
+    fn view(examples: &[Example<Self>], goal: &[Text]) -> Self::View {
+        view::View::new(examples, goal)
+    }
+
+    fn fill(view: &Self::View, symbols: &mut [u16], numbers: &mut [f32]) {
+        features::fill(view, symbols, numbers);
+    }
+
+    fn hint(view: &Self::View, role: Role, prefix: &[Token]) -> Hint {
+        match role {
+            Role::Decomposer => subgoal::hint(view, prefix),
+            Role::Synthesizer => statement::hint(view, prefix),
+        }
+    }
+
+    fn spell_statement(_: &[Example<Self>], expression: &Expression) -> Vec<Token> {
+        statement::spell(expression)
+    }
+
+    fn read_statement(_: &[Example<Self>], tokens: &[Token]) -> Option<Expression> {
+        statement::read(tokens)
+    }
+
+    fn spell_subgoal(examples: &[Example<Self>], subgoal: &[Text]) -> Vec<Token> {
+        let pieces = examples.iter().zip(subgoal);
+        pieces.map(|(example, piece)| subgoal::token(piece.len(), example.target.len())).collect()
+    }
+
+    fn read_subgoal(examples: &[Example<Self>], tokens: &[Token]) -> Vec<Text> {
+        let piece = |(row, example): (usize, &Example<Self>)| {
+            let length = tokens.get(row).map_or(0, |&t| subgoal::length(t, example.target.len()));
+            Text(example.target[..length].to_vec())
+        };
+        examples.iter().enumerate().map(piece).collect()
+    }
+}
+
+/// The cell at a position of a row, or the row's last.
+fn cell(row: usize, position: usize) -> Option<u16> {
+    Some((row * POSITIONS + position.min(POSITIONS - 1)) as u16)
+}
