@@ -2,6 +2,7 @@
 //!
 //! They share values, states and an interpreter, and differ in their [`Dialect`].
 
+mod cells;
 mod grammar;
 mod interpreter;
 mod packing;
