@@ -1,0 +1,95 @@
+//! A trained model as the search uses it: prompts in, values and statements out.
+
+use std::path::Path;
+
+use anyhow::Result;
+use sad_domain::{Cells, Domain, Example, Role, Token, Tokens};
+use sad_models::checkpoint::Checkpoint;
+use sad_models::{Architecture, Backend, Compact, Network, Paper};
+
+use crate::tokens::{Start, beam_search};
+
+/// One candidate's question to a model. The model sees the first [`Domain::VISIBLE`] examples.
+pub struct Prompt<'a, D: Domain> {
+    pub examples: &'a [Example<D>],
+    pub goal: Vec<D::Value>,
+    pub score: f64,
+}
+
+/// An entry of a model's beam.
+pub struct Written<T> {
+    /// Which of its task's prompts this answers.
+    pub prompt: usize,
+    /// `None` if the model wrote something ill-formed.
+    pub item: Option<T>,
+    pub score: f64,
+}
+
+/// Each method takes the prompts of many tasks, and gives each task's beam, best first.
+pub trait Writer<D: Domain> {
+    fn subgoals(&self, tasks: &[Vec<Prompt<D>>], width: usize) -> Vec<Vec<Written<Vec<D::Value>>>>;
+    fn statements(&self, tasks: &[Vec<Prompt<D>>], width: usize)
+    -> Vec<Vec<Written<D::Statement>>>;
+}
+
+/// Loads the model in a training's folder.
+pub fn load<D: Tokens + Cells>(
+    folder: &Path,
+    role: Role,
+    backend: Backend,
+) -> Result<Box<dyn Writer<D>>> {
+    let checkpoint = Checkpoint::open(folder)?;
+    Ok(match checkpoint.header.model.architecture {
+        Architecture::Paper => Box::new(checkpoint.model::<D, Paper<D>>(role, backend)?.frozen()),
+        Architecture::Compact => {
+            Box::new(checkpoint.model::<D, Compact<D>>(role, backend)?.frozen())
+        }
+    })
+}
+
+impl<D: Domain, N: Network<D>> Writer<D> for N {
+    fn subgoals(&self, tasks: &[Vec<Prompt<D>>], width: usize) -> Vec<Vec<Written<Vec<D::Value>>>> {
+        write(self, tasks, width, N::read_subgoal)
+    }
+
+    fn statements(
+        &self,
+        tasks: &[Vec<Prompt<D>>],
+        width: usize,
+    ) -> Vec<Vec<Written<D::Statement>>> {
+        write(self, tasks, width, N::read_statement)
+    }
+}
+
+fn write<D: Domain, N: Network<D>, T>(
+    network: &N,
+    tasks: &[Vec<Prompt<D>>],
+    width: usize,
+    read: impl Fn(&[Example<D>], &[Token]) -> Option<T>,
+) -> Vec<Vec<Written<T>>> {
+    let prompts = tasks.iter().flatten();
+    let inputs: Vec<_> = prompts
+        .map(|prompt| N::input(&prompt.examples[..D::VISIBLE], &prompt.goal[..D::VISIBLE]))
+        .collect();
+    let mut numbers = 0..;
+    let starts: Vec<Vec<_>> = (tasks.iter())
+        .map(|prompts| {
+            prompts
+                .iter()
+                .zip(&mut numbers)
+                .map(|(prompt, input)| Start { input, score: prompt.score })
+                .collect()
+        })
+        .collect();
+    let beams = beam_search(network, &inputs, &starts, width);
+    (beams.into_iter().zip(tasks).zip(&starts))
+        .map(|((beam, prompts), starts)| {
+            let written = beam.into_iter().map(|finished| {
+                let prompt = finished.input - starts[0].input;
+                let item = read(&prompts[prompt].examples[..D::VISIBLE], &finished.label);
+                Written { prompt, item, score: finished.score }
+            });
+            written.collect()
+        })
+        .collect()
+}

@@ -1,0 +1,89 @@
+//! `sad solve`: programs for a file of tasks, from the models that a profile built.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use sad_domain::{Cells, Domain, Tokens};
+use sad_symbolic::Symbolic;
+use sad_taskfile::read_examples;
+
+use crate::method::{Method, Problem, Searcher};
+
+const ENUMERATE: &str = "enumerate";
+
+#[derive(Debug, clap::Args)]
+pub struct SolveArgs {
+    /// sad, solver-blind, exedec, synthesizer, no-sup or sad-subgoal; or enumerate, which needs no models
+    #[arg(long)]
+    method: String,
+    /// The profile whose models to use; they are those of its first seed
+    #[arg(long, default_value = "quick")]
+    profile: String,
+    /// For `enumerate`: the most statements to evaluate for each task
+    #[arg(long, value_name = "N", default_value_t = 1_000_000)]
+    budget: u64,
+    /// JSON Lines, each with `inputs` and `outputs`
+    file: PathBuf,
+}
+
+/// Prints a line for each task, in order, as soon as its batch is done.
+pub fn solve<S: Symbolic<Domain: Tokens + Cells>>(
+    args: &SolveArgs,
+    out: &mut impl Write,
+) -> Result<()> {
+    let tasks = read_examples::<S::Domain>(&args.file)?;
+    let searcher = Searcher::<S>::new(&find_method(args, S::Domain::NAME)?, 0)?;
+    let problem = |(index, mut examples): (u64, Vec<_>)| {
+        // The models read a fixed number of examples, so too few are repeated.
+        for repeated in 0..S::Domain::VISIBLE.saturating_sub(examples.len()) {
+            examples.extend_from_within(repeated..=repeated);
+        }
+        Problem { index, examples, truth: Vec::new() }
+    };
+    for batch in tasks.into_iter().map(problem).collect::<Vec<_>>().chunks(searcher.batch()) {
+        for (problem, program) in batch.iter().zip(searcher.solve(batch, |_, _, _| {})) {
+            let program = program
+                .map(|program| S::Domain::format_program(&problem.examples[0].state, &program));
+            writeln!(out, "{}", serde_json::json!({"index": problem.index, "program": program}))?;
+        }
+    }
+    Ok(())
+}
+
+/// The pipeline's `solver` stage writes a file for each method.
+fn find_method(args: &SolveArgs, domain: &str) -> Result<Method> {
+    let SolveArgs { method, profile, budget, .. } = args;
+    if method == ENUMERATE {
+        return Ok(Method::Enumerate { budget: *budget });
+    }
+    // Like `repro`, this works from any folder of the project.
+    let here = std::env::current_dir()?;
+    let root =
+        here.ancestors().find(|folder| folder.join("pipeline.yaml").exists()).unwrap_or(&here);
+    let folder = root.join("artifacts").join(profile).join(domain).join("solvers");
+    let read = |entry: std::io::Result<std::fs::DirEntry>| {
+        let path = entry.ok()?.path();
+        Some((path.file_stem()?.to_str()?.to_owned(), path))
+    };
+    let built: BTreeMap<_, _> = folder.read_dir().into_iter().flatten().filter_map(read).collect();
+    let Some(path) = built.get(method) else {
+        if built.is_empty() {
+            bail!(
+                "the profile `{profile}` has no models for {domain} yet; run `./repro run all --profile {profile}`"
+            );
+        }
+        let names: Vec<_> = built.keys().map(String::as_str).chain([ENUMERATE]).collect();
+        bail!(
+            "the profile `{profile}` has built no method `{method}` for {domain}; there are: {}",
+            names.join(", ")
+        );
+    };
+    let read = || anyhow::Ok(serde_json::from_slice::<Method>(&std::fs::read(path)?)?);
+    let mut method = read().with_context(|| format!("cannot read {}", path.display()))?;
+    if let Method::Models { decomposer, synthesizer, .. } = &mut method {
+        decomposer.iter_mut().chain([synthesizer]).for_each(|folder| *folder = root.join(&folder));
+    }
+    Ok(method)
+}
