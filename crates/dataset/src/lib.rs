@@ -14,7 +14,7 @@ use sad_domain::Domain;
 use serde::{Deserialize, Serialize};
 
 pub use reader::Dataset;
-pub use writer::Writer;
+pub use writer::{Writer, create_empty_folder};
 
 const META_FILE: &str = "meta.json";
 /// Raise this with any change to the layout here or to a domain's packing.

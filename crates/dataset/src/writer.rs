@@ -22,11 +22,9 @@ pub struct Writer<D> {
 }
 
 impl<D: Domain> Writer<D> {
-    /// Makes the folder. One that already holds something is refused.
+    /// The folder must be new or empty.
     pub fn create(folder: &Path) -> Result<Self> {
-        let entries = fs::create_dir_all(folder).and_then(|()| folder.read_dir());
-        let is_empty = entries.with_context(|| folder.display().to_string())?.next().is_none();
-        ensure!(is_empty, "{} is not empty; remove it or name another folder", folder.display());
+        create_empty_folder(folder)?;
         Ok(Self { folder: folder.into(), parts: BTreeMap::new(), domain: PhantomData })
     }
 
@@ -63,4 +61,12 @@ impl<D: Domain> Writer<D> {
         fs::write(&path, serde_json::to_string_pretty(&meta)? + "\n")
             .with_context(|| path.display().to_string())
     }
+}
+
+/// Makes a folder to write into, and refuses one that already holds something.
+pub fn create_empty_folder(folder: &Path) -> Result<()> {
+    let entries = fs::create_dir_all(folder).and_then(|()| folder.read_dir());
+    let is_empty = entries.with_context(|| folder.display().to_string())?.next().is_none();
+    ensure!(is_empty, "{} is not empty; remove it or name another folder", folder.display());
+    Ok(())
 }

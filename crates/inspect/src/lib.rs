@@ -1,0 +1,42 @@
+//! `sad exec` and `sad enumerate`. Each writes one line of JSON for each task, in the file's order.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+use sad_domain::Domain;
+use sad_lists::DeepCoder;
+use sad_lists_symbolic::{Counts, LONGEST, count};
+use sad_taskfile::{Call, read_calls, read_inputs};
+use serde_json::json;
+
+/// Runs each task's program on its inputs. An output is `null` where the program fails.
+pub fn exec<D: Domain>(path: &Path, out: &mut impl Write) -> Result<()> {
+    for call in read_calls::<D>(path)? {
+        let (index, Call { inputs, program }) = call?;
+        let output = |input| D::run(input, &program).map(|value| value.to_string());
+        let outputs = json!(inputs.iter().map(output).collect::<Vec<_>>());
+        writeln!(out, r#"{{"index":{index},"outputs":{outputs}}}"#)?;
+    }
+    Ok(out.flush()?)
+}
+
+/// Counts the outputs that DeepCoder programs give on each task's inputs, by shortest length.
+/// Tasks run side by side on all cores.
+pub fn enumerate(path: &Path, max_length: usize, out: &mut impl Write) -> Result<()> {
+    ensure!(
+        (1..=LONGEST).contains(&max_length),
+        "--max-length is {max_length}; it must be from 1 to {LONGEST}"
+    );
+    // Several tasks for each thread even out their costs, and lines still come as work goes on.
+    for tasks in read_inputs::<DeepCoder>(path)?.chunks(8 * rayon::current_num_threads()) {
+        let counts = tasks.par_iter().with_max_len(1).map(|(_, inputs)| count(inputs, max_length));
+        for ((index, _), Counts { all, distinct }) in tasks.iter().zip(counts.collect::<Vec<_>>()) {
+            let (all, distinct) = (json!(all), json!(distinct));
+            writeln!(out, r#"{{"index":{index},"all":{all},"distinct":{distinct}}}"#)?;
+        }
+        out.flush()?;
+    }
+    Ok(())
+}
