@@ -11,8 +11,8 @@ use sad_robustfill::{CHARACTERS, Expression, Operation, RobustFill, between};
 
 use crate::catalog::{self, Writer};
 
-/// The most states that one attempt at joining visits. Only very repetitive targets come close.
-const MOST_STATES: usize = 100_000;
+/// The most pairs of a state and a piece that one attempt at joining compares.
+const MOST_COMPARISONS: usize = 1_000_000;
 
 /// An expression's result on each example.
 type Results = Vec<Vec<u8>>;
@@ -140,15 +140,17 @@ impl Search<'_> {
         let start = vec![0; self.targets.len()];
         let mut programs = FxHashMap::from_iter([(start.clone(), Vec::new())]);
         let mut queue = VecDeque::from([start]);
+        let mut comparisons = 0;
         while let Some(state) = queue.pop_front() {
             let program = programs[&state].clone();
             let rests: Vec<_> = self.targets.iter().zip(&state).map(|(t, &n)| &t[n..]).collect();
             if rests.iter().all(|rest| rest.is_empty()) {
                 return Some(program);
             }
-            if program.len() == self.most_steps || programs.len() >= MOST_STATES {
+            if program.len() == self.most_steps || comparisons >= MOST_COMPARISONS {
                 continue;
             }
+            comparisons += pieces.len();
             for (expression, results) in &pieces {
                 if rests.iter().zip(results).all(|(rest, result)| rest.starts_with(result)) {
                     let next = state.iter().zip(results).map(|(n, r)| n + r.len()).collect();

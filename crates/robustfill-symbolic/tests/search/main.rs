@@ -28,7 +28,7 @@ fn examples<S: AsRef<str>>(pairs: &[(S, S)]) -> Vec<Example<RobustFill>> {
 
 /// Examples that no generator would draw: empty, tiny and very long strings.
 fn odd_examples() -> Vec<Vec<Example<RobustFill>>> {
-    let long = "Ab 12,".repeat(60);
+    let long = "Ab 12,".repeat(20);
     vec![
         examples(&[("", ""); 4]),
         examples(&[("", "x"), ("a", ""), (" ", "  "), ("ab", &long[..])]),

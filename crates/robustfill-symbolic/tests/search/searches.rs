@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use rand::Rng;
-use rand::seq::IndexedRandom;
-use sad_domain::{Domain, Random, Tokens, evaluate, satisfies, stream};
-use sad_robustfill::{Expression, Input, LONGEST_INPUT, RobustFill, Text};
+use rand::seq::{IndexedRandom, IteratorRandom};
+use sad_domain::{Cells, Domain, Example, Random, Role, evaluate, satisfies, stream};
+use sad_robustfill::{CHARACTERS, Expression, LONGEST_INPUT, RobustFill, Text};
 use sad_robustfill_symbolic::RobustFillSearch;
 use sad_symbolic::Symbolic;
 
@@ -57,41 +57,32 @@ fn solutions_satisfy_their_examples() {
     assert_eq!(lengths.collect::<Vec<_>>(), [Some(0), None, Some(1), Some(1)]);
 }
 
-/// Any valid expression, found by drawing ids until they parse; characters come from `pool`.
-fn any_expression(pool: &str, random: &mut Random) -> Expression {
-    let input: Input = "".parse().unwrap();
-    let characters = RobustFill::value_tokens(&pool.parse().unwrap());
-    let id = |random: &mut Random| match random.random_range(0..8) {
-        0..=1 => *characters.choose(random).unwrap() + 16,
-        2..=4 => random.random_range(102..115),
-        5..=6 => random.random_range(210..=220),
-        _ => random.random_range(195..=225),
-    };
-    let mut operation = |first: u16| {
-        let name = random.random_range(first..19);
-        let arity = [1, 2, 6, 2, 1, 2, 0, 1, 1, 2, 1, 3, 2, 2, 1][usize::from(name - 4)];
-        loop {
-            let ids: Vec<_> = [name].into_iter().chain((0..arity).map(|_| id(random))).collect();
-            if let Some(expression) = RobustFill::statement_from_tokens(&input, &ids) {
-                return expression.inner;
-            }
+/// A random walk through the grammar, with few characters and with positions within 20.
+fn any_expression(examples: &[Example<RobustFill>], random: &mut Random) -> Expression {
+    let view = RobustFill::view(examples, &vec![Text::default(); examples.len()]);
+    let pool = b"abzAZ129 ,#".map(|c| 19 + CHARACTERS.iter().position(|&d| d == c).unwrap() as u16);
+    let mut label = Vec::new();
+    loop {
+        let allowed = RobustFill::hint(&view, Role::Synthesizer, &label).allowed;
+        let ids = (3..19).chain(pool).chain(102..115).chain(195..=235);
+        match ids.filter(|&id| allowed.contains(id)).choose(random) {
+            Some(id) => label.push(id),
+            None => return RobustFill::read_statement(examples, &label).unwrap(),
         }
-    };
-    let (inner, outer) = (operation(5), operation(8));
-    Expression { inner, outer: outer.window(b"").is_none().then_some(outer) }
+    }
 }
 
 /// A small alphabet makes the oddities of swapping common.
 #[test]
 fn whatever_an_expression_gives_is_reachable() {
     let random = &mut stream(1, "reachable", 0);
-    for _ in 0..1500 {
+    for _ in 0..5000 {
         let mut input = || -> String {
             let length = random.random_range(0..9);
             (0..length).map(|_| char::from(*b"aabAB112 ,".choose(random).unwrap())).collect()
         };
         let examples = examples(&[(); 4].map(|()| (input(), String::new())));
-        let expression = any_expression("abzAZ129 ,#", random);
+        let expression = any_expression(&examples, random);
         let results = evaluate(&examples, &expression).unwrap();
         assert!(RobustFillSearch::is_reachable(&examples, &results), "{expression} {examples:?}");
     }

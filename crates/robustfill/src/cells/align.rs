@@ -31,7 +31,7 @@ const SPLIT_TOKEN: i16 = -3;
 const SWAP_SHARED: i16 = -9;
 const SWAP_OTHER: i16 = -22;
 /// Replaces the two above where the goal repeats its last character.
-const SWAP_AGAIN: i16 = -2;
+const SWAP_AGAIN: i16 = 6;
 
 /// Lower case, upper case, digit or delimiter, as 0 to 3.
 pub fn class(c: u8) -> usize {
@@ -91,10 +91,10 @@ impl Alignment {
             entries: vec![Entry::default(); (input.len() + 1) * width],
         };
         for p in (0..input.len()).rev() {
-            for j in 0..goal.len() {
+            for (j, wanted) in goal.iter().enumerate() {
                 let best = |in_gap| this.moves(p, j, in_gap).into_iter().fold(0, i16::max);
                 let scores = [best(false), best(true)];
-                let is_same = input[p].eq_ignore_ascii_case(&goal[j]);
+                let is_same = input[p].eq_ignore_ascii_case(wanted);
                 let run = if is_same { this.entry(p + 1, j + 1).run + 1 } else { 0 };
                 this.entries[p * width + j] = Entry { scores, run };
             }
@@ -169,14 +169,15 @@ impl Path {
             breaks += usize::from(is_break);
             match (is_break, survives(q - 1)) {
                 (true, _) if breaks == 1 => 1.0,
-                (true, _) => 0.8,
+                (true, _) => 0.9,
                 // The next piece may happen to begin as the input goes on.
                 (_, true) if breaks == 0 && !survives(q + 1) => 0.75,
-                (_, true) if breaks == 0 => 0.6,
+                (_, true) if breaks == 0 => 0.45,
                 (_, true) => 0.35,
+                _ if q == self.end => 0.9,
                 // An outer modification may have taken the piece's last characters.
-                _ if q >= 2 && survives(q - 2) => 0.4,
-                _ => 0.25,
+                _ if q >= 2 && survives(q - 2) => 0.6,
+                _ => 0.35,
             }
         };
         (0..=self.fates.len()).map(vote).collect()

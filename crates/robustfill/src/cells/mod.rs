@@ -1,6 +1,6 @@
 //! The compact encoding: what an alignment of each input with its goal shows.
 //!
-//! Nothing in this module calls the interpreter. It locates tokens, aligns strings, and lets the
+//! Nothing here computes an expression's result. It locates tokens, aligns strings, and lets the
 //! examples vote on which tokens and landmarks lie where their alignments start, end or change.
 
 mod align;

@@ -115,11 +115,21 @@ impl<'a> Stretch<'a> {
     }
 
     fn along(row: &'a Row, path: &Path, window: Range<usize>) -> Self {
+        // A swap comes first in its gap, but may stand for any of the gap's characters.
+        let due = window.clone().scan(None, |swapped, p| {
+            let next = row.goal.get(path.cursors[p]).copied();
+            match path.fates[p] {
+                Fate::Swapped => *swapped = next,
+                Fate::Dropped => {}
+                _ => *swapped = None,
+            }
+            Some(swapped.or(next))
+        });
         Self {
+            due: due.collect(),
             start: window.start,
             text: &row.input[window.clone()],
-            fates: path.fates[window.clone()].iter().copied().map(Some).collect(),
-            due: path.cursors[window].iter().map(|&j| row.goal.get(j).copied()).collect(),
+            fates: path.fates[window].iter().copied().map(Some).collect(),
             skips: false,
         }
     }
@@ -163,6 +173,15 @@ impl<'a> Stretch<'a> {
             // Of the two, hits count for more: another operation may explain the rest.
             _ => 0.65 * share(hits, hits + misses) + 0.35 * share(hits, all),
         }
+    }
+
+    /// The share of the tokens that hold exactly one swap. It tells DIGIT from NUMBER.
+    fn swaps(&self, tokens: &[Range<usize>]) -> f32 {
+        let has_one = |token: &&Range<usize>| {
+            let fates = self.fates[token.start..token.end].iter();
+            fates.filter(|&&fate| fate == Some(Fate::Swapped)).count() == 1
+        };
+        share(tokens.iter().filter(has_one).count(), tokens.len())
     }
 
     /// How much one token, and just that, looks lost.
@@ -256,7 +275,8 @@ fn on_tokens(stretches: &[Stretch; ROWS], operation: Token, kind: Type, poll: &m
     if !ids::signature(operation).contains(&ids::Place::Index) {
         let mut score = mean(|e| stretches[e].overlap(&tokens[e], operation != ids::GET_ALL));
         if operation == ids::SUBSTITUTE_ALL {
-            score = 0.7 * score + 0.3 * accord(from_fn(|e| tokens[e].first().map(|w| w.start)));
+            let firsts = accord(from_fn(|e| tokens[e].first().map(|w| w.start)));
+            score = 0.6 * score + 0.25 * firsts + 0.15 * mean(|e| stretches[e].swaps(&tokens[e]));
         }
         return poll.enter(&[kind.id()], score);
     }
