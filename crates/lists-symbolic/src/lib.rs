@@ -18,7 +18,7 @@ use sad_symbolic::{Sampling, Symbolic};
 
 pub use count::{Counts, count, count_scalar};
 
-/// The longest programs that are counted or generated. Each step costs about 50 times more.
+/// The longest programs that are counted or generated. Each step costs tens of times more.
 pub const LONGEST: usize = 5;
 
 /// The model-free searches of [`Lists`].

@@ -25,6 +25,8 @@ pub(crate) fn read<T>(
     let mut file = BufReader::new(File::open(path).with_context(|| path.display().to_string())?);
     let lines = std::iter::from_fn(move || next_line(&mut file).transpose()).zip(1u64..);
     let tasks = lines.filter(|(line, _)| !line.as_ref().is_ok_and(|text| text.trim().is_empty()));
+    let mut tasks = tasks.peekable();
+    ensure!(tasks.peek().is_some(), "{} holds no tasks", path.display());
     Ok(tasks.zip(0..).map(move |((line, number), position)| {
         let task = line.and_then(|text| {
             let fields = Fields::new(&text)?;

@@ -31,3 +31,10 @@ fn enumerate_prints_counts_by_length() {
     let error = printed(text, |path, out| enumerate(path, 6, out)).unwrap_err();
     assert_eq!(error.to_string(), "--max-length is 6; it must be from 1 to 5");
 }
+
+#[test]
+fn enumerate_refuses_a_count_that_would_not_fit_in_memory() {
+    let text = r#"{"inputs": ["x0 = [ 5 8 1 ] | x1 = [ 2 ] | x2 = [ 5 2 ]"]}"#;
+    let error = printed(text, |path, out| enumerate(path, 5, out)).unwrap_err();
+    assert!(error.to_string().ends_with("add up to 8; past length 2 the limits are 16 and 7"));
+}

@@ -86,3 +86,9 @@ fn a_shown_step_has_its_results_and_primitives() {
     assert_eq!(step.primitives, ["Map", "(*2)"]);
     assert_eq!(step.values, ["[ 6 -2 ]", "[ ]"]);
 }
+
+#[test]
+fn a_file_without_tasks_is_refused() {
+    let error = read_examples::<DeepCoder>(file("\n").path()).unwrap_err();
+    assert!(error.to_string().ends_with("holds no tasks"));
+}
