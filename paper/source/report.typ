@@ -1,0 +1,121 @@
+// The report's layout as a PDF. All words and numbers arrive as data, and stay text.
+
+#let doc = json("document.json")
+#let grey = luma(90)
+#let tint = (
+  holds: rgb("cce6f5"),
+  fails: rgb("f9d2b8"),
+  inconclusive: rgb("f7f0c6"),
+  not-testable: luma(232),
+)
+
+#set document(title: doc.title, date: none)
+#set text(font: "DejaVu Sans", size: 8.5pt, lang: "en", region: "gb", hyphenate: false)
+#set par(leading: 0.6em, spacing: 1em)
+#set page(
+  paper: "a4",
+  margin: (x: 1.8cm, top: 1.8cm, bottom: 2cm),
+  footer: context text(7pt, grey)[#doc.notice.headline #h(1fr) #counter(page).display()],
+)
+#set heading(numbering: "1")
+#show heading: set text(12pt)
+#show heading: set block(above: 2em, below: 1em)
+#set table(stroke: none, inset: (x: 3.5pt, y: 2.7pt))
+
+#let rule = table.hline(stroke: 0.7pt)
+#let thin = table.hline(stroke: 0.3pt + grey)
+#let badge(outcome, body) = box(fill: tint.at(outcome), inset: (x: 3pt), outset: (y: 2pt), radius: 2pt, body)
+
+#let cell(body, heading) = if heading.align == "code" {
+  // Keeps runs of spaces, and lets a long line break after any of them.
+  text(font: "DejaVu Sans Mono", body.replace(" ", "\u{a0}\u{200b}"))
+} else if body in tint { badge(body, body) } else { body }
+
+#let grid-of(sheet, columns: auto) = {
+  let start = 0
+  let groups = ()
+  for group in sheet.groups {
+    groups.push(table.cell(colspan: group.span, align: center, strong(group.text)))
+    if group.text != "" {
+      groups.push(table.hline(y: 1, start: start, end: start + group.span, stroke: 0.3pt + grey))
+    }
+    start += group.span
+  }
+  table(
+    columns: if columns == auto { sheet.headings.len() } else { columns },
+    align: sheet.headings.map(heading => if heading.align == "number" { right } else { left }),
+    table.header(rule, ..groups, ..sheet.headings.map(heading => strong(heading.text)), thin),
+    ..for row in sheet.rows {
+      if row.rule { (thin,) }
+      row.cells.zip(sheet.headings, exact: true).map(pair => cell(..pair))
+    },
+    rule,
+  )
+}
+
+// Short tables stay on one page, and all but those of code fill its width.
+#let full-table(number, sheet) = block(breakable: sheet.rows.len() > 50, width: 100%, above: 1.8em, below: 1.8em, {
+  block(sticky: true, below: 0.8em, text(8pt)[*Table #number. #sheet.title.* #sheet.caption])
+  set text(7pt)
+  if sheet.rows.len() == 0 { text(grey)[No results to show.] } else {
+    layout(size => {
+      let spare = size.width - measure(grid-of(sheet)).width
+      let x = 3.5pt + calc.clamp(spare.pt() / sheet.headings.len() / 2 - 0.01, -1.5, 30) * 1pt
+      set table(inset: (x: x, y: 2.7pt))
+      grid-of(sheet)
+    })
+  }
+  for note in sheet.notes { block(above: 0.7em, below: 0pt, text(grey, note)) }
+})
+
+#let summary = {
+  block(doc.verdicts.tally.map(((outcome, label, count)) => badge(outcome)[*#count* #label]).join(h(8pt)))
+  set text(7.5pt)
+  table(
+    columns: (auto, 1fr, 4.4cm),
+    inset: (x: 3.5pt, y: 3.4pt),
+    table.header(rule, [], [*The paper says*], [*Verdict*], thin),
+    ..for claim in doc.verdicts.claims {
+      (link(label("claim-" + claim.id), strong(claim.id)), claim.text, {
+        badge(claim.outcome, claim.label)
+        if claim.remark != "" { text(6.5pt, grey)[ #claim.remark] }
+      })
+    },
+    rule,
+  )
+}
+
+#let details = for claim in doc.verdicts.claims {
+  block(breakable: false, width: 100%, above: 2em, {
+    [*#claim.id* #h(3pt) #badge(claim.outcome, claim.label) #h(3pt) #claim.text #label("claim-" + claim.id)]
+    set text(7pt)
+    for sheet in claim.measures {
+      block(below: 0.6em)[*#sheet.title.* #sheet.caption]
+      let results = (1.25fr, 0.8fr) * int((sheet.headings.len() - 2) / 2)
+      grid-of(sheet, columns: (5.6cm, 2.2cm, ..results))
+    }
+    block(above: 0.7em, text(6.5pt, grey)[#claim.remark Cells from #claim.files.join(", ").])
+  })
+}
+
+#text(18pt, strong(doc.title))
+#block(above: 1.2em, text(grey, doc.subtitle))
+#block(width: 100%, inset: 8pt, fill: luma(244), stroke: (left: 2pt + rgb("332288")))[
+  *#doc.notice.headline* #doc.notice.text #doc.origin
+]
+
+#for section in doc.sections {
+  heading(section.title)
+  for part in section.blocks {
+    if part.kind == "text" {
+      par(part.text)
+    } else if part.kind == "table" {
+      full-table(part.number, part.sheet)
+    } else if part.kind == "figure" {
+      block(breakable: false, above: 1.5em, below: 1.8em, {
+        image(bytes(part.svg), width: 100%, alt: part.caption)
+        block(above: 0.5em, text(8pt)[*Figure #part.number.* #part.caption])
+      })
+    } else if part.view == "summary" { summary } else { details }
+  }
+}
