@@ -1,8 +1,8 @@
 # The claims of Solver-Aware Decompositions for Programming-by-Example (arXiv 2608.03461), each
 # with the table cells that it rests on and its test. docs/report.md explains the fields.
 #
-# Every test and tolerance was fixed from the paper's statements, before any result existed.
-# Do not change one to suit a result.
+# Every test and tolerance was fixed from the paper's statements, before this pipeline had any
+# result. Do not change one to suit a result.
 
 - id: C1
   text: >-
@@ -48,7 +48,7 @@
         - {domain: lambdabeam, split: length-generalisation, published: above 0}
     - what: Paired p
       column: p
-      decimals: 3
+      p_value: true
       tests: [{below: 0.05, miss: fails-in-reproduction}]
       cases:
         - {domain: deepcoder, split: in-distribution, published: below 0.05}
@@ -116,20 +116,20 @@
         - {domain: robustfill, split: length-generalisation, published: no difference}
     - what: Paired p
       column: p
-      decimals: 3
+      p_value: true
       tests: [{at_least: 0.05}]
       cases:
         - {domain: robustfill, split: in-distribution, published: not significant}
         - {domain: robustfill, split: length-generalisation, published: not significant}
     - what: Smallest Holm-adjusted p at any one length
       column: least_p_holm
-      decimals: 3
+      p_value: true
       tests: [{at_least: 0.05}]
       cases:
         - {domain: robustfill, published: not significant}
     - what: Equivalence p, for a margin of 2 points
       column: p_equivalence
-      decimals: 3
+      p_value: true
       tests: [{below: 0.05, miss: inconclusive}]
       cases:
         - {domain: robustfill, split: in-distribution}
@@ -259,7 +259,7 @@
     - {<<: *c10b, column: versus_robustfill_low}
     - {<<: *c10b, column: versus_robustfill_high}
     - file: paper/${{ profile }}/tables/accuracy-by-length.csv
-      row: {domain: robustfill, length: "5"}
+      row: {domain: robustfill, length: 5}
       column: accuracy
   measures:
     - what: RobustFill's slope minus this domain's (points per step)
@@ -304,14 +304,14 @@
       column: difference
       tests: [{of: interval, below: 2}]
       cases:
-        - {domain: deepcoder, split: in-distribution, method: sad-beam-oracle, published: below 2}
-        - {domain: deepcoder, split: length-generalisation, method: sad-beam-oracle, published: below 2}
-        - {domain: lambdabeam, split: in-distribution, method: sad-beam-oracle, published: below 2}
-        - {domain: lambdabeam, split: length-generalisation, method: sad-beam-oracle, published: below 2}
-        - {domain: deepcoder, split: in-distribution, method: solver-blind-beam-oracle, published: below 2}
-        - {domain: deepcoder, split: length-generalisation, method: solver-blind-beam-oracle, published: below 2}
-        - {domain: lambdabeam, split: in-distribution, method: solver-blind-beam-oracle, published: below 2}
-        - {domain: lambdabeam, split: length-generalisation, method: solver-blind-beam-oracle, published: below 2}
+        - {domain: deepcoder, split: in-distribution, baseline: sad, published: below 2}
+        - {domain: deepcoder, split: length-generalisation, baseline: sad, published: below 2}
+        - {domain: lambdabeam, split: in-distribution, baseline: sad, published: below 2}
+        - {domain: lambdabeam, split: length-generalisation, baseline: sad, published: below 2}
+        - {domain: deepcoder, split: in-distribution, baseline: solver-blind, published: below 2}
+        - {domain: deepcoder, split: length-generalisation, baseline: solver-blind, published: below 2}
+        - {domain: lambdabeam, split: in-distribution, baseline: solver-blind, published: below 2}
+        - {domain: lambdabeam, split: length-generalisation, baseline: solver-blind, published: below 2}
     - what: Task accuracy without the oracle (%)
       column: baseline_mean
       tests: [{above: 5, miss: inconclusive}]
@@ -612,7 +612,7 @@
       decimals: 0
       tests: [{above: 0, miss: fails-in-reproduction}]
       cases:
-        - {domain: deepcoder, published: one shown}
+        - {domain: deepcoder, published: some}
 
 # RobustFill does not count: its ground-truth programs are not meant to be shortest.
 - id: C24
@@ -632,5 +632,5 @@
       any: true
       tests: [{above: 0, miss: fails-in-reproduction}]
       cases:
-        - {domain: deepcoder, published: one in all}
-        - {domain: lambdabeam, published: one in all}
+        - {domain: deepcoder, published: some}
+        - {domain: lambdabeam, published: some}

@@ -3,7 +3,8 @@
 - key: SAD
   about: >-
     Project page of Solver-Aware Decompositions for Programming-by-Example (arXiv 2608.03461).
-    Its task accuracies are probably visible-only, since the released code checks no hidden pair.
+    Its task accuracies are whole numbers, and probably visible-only, since the released code
+    checks no hidden pair.
   values:
     - [deepcoder, sad, task, in-distribution, 74, null]
     - [deepcoder, sad, task, length-generalisation, 41, null]

@@ -3,8 +3,7 @@
 
 title: Solver-Aware Decompositions, tested
 subtitle: >-
-  An independent test of the claims in “Solver-Aware Decompositions for Programming-by-Example”
-  (arXiv 2608.03461)
+  The claims of “Solver-Aware Decompositions for Programming-by-Example” (arXiv 2608.03461)
 
 reproduction:
   headline: This run is a reproduction.
@@ -24,7 +23,8 @@ sections:
           A claim holds if all of its cases pass their tests, and fails if any clearly misses.
           Otherwise it is inconclusive. Published magnitudes are tested only in a reproduction.
           Claims about solved tasks are judged under both scorings, and are inconclusive where the
-          two verdicts differ. The tests were fixed before any result existed.
+          two verdicts differ. The claims come from the paper's abstract, appendix and project page;
+          its main text was not available. The tests were fixed before this pipeline had any result.
       - table: extent
 
   - title: Terms
@@ -118,7 +118,7 @@ sections:
     blocks:
       - table: unreachable-subgoals
       - table: failure-cases
-      - text: The worked cases are the first of their kind in the results, not picked by hand.
+      - text: A fixed rule picks the worked cases from the results. They show what can happen, not what is typical.
       - table: worked-unreachable
       - table: worked-shorter
 

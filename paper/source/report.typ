@@ -31,7 +31,10 @@
   text(font: "DejaVu Sans Mono", body.replace(" ", "\u{a0}\u{200b}"))
 } else if body in tint { badge(body, body) } else { body }
 
-#let grid-of(sheet, columns: auto) = {
+// A page may break between runs of rows, but not inside one of up to this many.
+#let short-run = 30
+
+#let grid-of(sheet, ..options) = {
   let start = 0
   let groups = ()
   for group in sheet.groups {
@@ -41,31 +44,29 @@
     }
     start += group.span
   }
+  let runs = ()
+  for row in sheet.rows {
+    if row.rule or runs == () { runs.push(()) }
+    runs.last().push(row.cells.zip(sheet.headings, exact: true).map(pair => cell(..pair)))
+  }
   table(
-    columns: if columns == auto { sheet.headings.len() } else { columns },
+    columns: sheet.headings.len(),
     align: sheet.headings.map(heading => if heading.align == "number" { right } else { left }),
+    ..options,
     table.header(rule, ..groups, ..sheet.headings.map(heading => strong(heading.text)), thin),
-    ..for row in sheet.rows {
-      if row.rule { (thin,) }
-      row.cells.zip(sheet.headings, exact: true).map(pair => cell(..pair))
-    },
+    ..runs.map(run => if run.len() <= short-run and run.slice(1).all(row => row.first() == "") {
+      let label = table.cell(rowspan: run.len(), breakable: false, run.first().first())
+      (label, run.map(row => row.slice(1)))
+    } else { run }).intersperse(thin).flatten(),
     rule,
   )
 }
 
-// Short tables stay on one page, and all but those of code fill its width.
-#let full-table(number, sheet) = block(breakable: sheet.rows.len() > 50, width: 100%, above: 1.8em, below: 1.8em, {
+#let full-table(number, sheet) = block(breakable: sheet.rows.len() > 20, width: 100%, spacing: 1.8em, {
   block(sticky: true, below: 0.8em, text(8pt)[*Table #number. #sheet.title.* #sheet.caption])
   set text(7pt)
-  if sheet.rows.len() == 0 { text(grey)[No results to show.] } else {
-    layout(size => {
-      let spare = size.width - measure(grid-of(sheet)).width
-      let x = 3.5pt + calc.clamp(spare.pt() / sheet.headings.len() / 2 - 0.01, -1.5, 30) * 1pt
-      set table(inset: (x: x, y: 2.7pt))
-      grid-of(sheet)
-    })
-  }
-  for note in sheet.notes { block(above: 0.7em, below: 0pt, text(grey, note)) }
+  if sheet.rows == () { text(grey)[No results to show.] } else { grid-of(sheet, column-gutter: 1fr) }
+  for note in sheet.notes { block(above: 0.8em, below: 0pt, text(grey, note)) }
 })
 
 #let summary = {
@@ -78,7 +79,7 @@
     ..for claim in doc.verdicts.claims {
       (link(label("claim-" + claim.id), strong(claim.id)), claim.text, {
         badge(claim.outcome, claim.label)
-        if claim.remark != "" { text(6.5pt, grey)[ #claim.remark] }
+        if claim.remark != "" { h(3pt) + text(6.5pt, grey, claim.remark) }
       })
     },
     rule,
@@ -87,14 +88,14 @@
 
 #let details = for claim in doc.verdicts.claims {
   block(breakable: false, width: 100%, above: 2em, {
-    [*#claim.id* #h(3pt) #badge(claim.outcome, claim.label) #h(3pt) #claim.text #label("claim-" + claim.id)]
+    [*#claim.id* #h(3pt) #badge(claim.outcome, claim.label) #h(3pt) #claim.text #text(grey, claim.remark) #label("claim-" + claim.id)]
     set text(7pt)
     for sheet in claim.measures {
       block(below: 0.6em)[*#sheet.title.* #sheet.caption]
-      let results = (1.25fr, 0.8fr) * int((sheet.headings.len() - 2) / 2)
-      grid-of(sheet, columns: (5.6cm, 2.2cm, ..results))
+      let results = if sheet.headings.len() == 4 { (4.2cm, 6.4cm) } else { (3.35cm, 1.95cm) * 2 }
+      grid-of(sheet, columns: (1fr, 2.1cm, ..results))
     }
-    block(above: 0.7em, text(6.5pt, grey)[#claim.remark Cells from #claim.files.join(", ").])
+    block(above: 0.7em, text(6.5pt, grey)[Cells from #claim.files.join(", ").])
   })
 }
 
@@ -108,7 +109,8 @@
   heading(section.title)
   for part in section.blocks {
     if part.kind == "text" {
-      par(part.text)
+      // An opening paragraph stays with what it introduces.
+      block(sticky: part == section.blocks.first(), part.text)
     } else if part.kind == "table" {
       full-table(part.number, part.sheet)
     } else if part.kind == "figure" {

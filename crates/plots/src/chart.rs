@@ -66,6 +66,10 @@ impl Axes<'_, '_> {
         let Some(error) = point.error.filter(|&error| error > 0.0) else { return Ok(()) };
         let ((x, low), (_, high)) = (self.at(x, point.y - error), self.at(x, point.y + error));
         let ends = [(x - 5, low), (x + 5, low), (x, low), (x, high), (x - 5, high), (x + 5, high)];
+        if colour == BLACK {
+            // An edge keeps it visible on a dark bar.
+            self.line(ends.into(), WHITE, 4)?;
+        }
         self.line(ends.into(), colour, 2)
     }
 }
@@ -79,15 +83,16 @@ impl Chart {
         let highest = points().map(|p| p.y + p.error.unwrap_or(0.0)).fold(1.0, f64::max);
         let (x_range, x_ticks, label_room) = match &self.marks {
             Marks::Bars(names) if names.len() > UPRIGHT_CATEGORIES => {
-                (-0.5..names.len() as f64 - 0.5, 0, 160)
+                (-0.5..names.len() as f64 - 0.5, 0, 175)
             }
-            Marks::Bars(names) => (-0.5..names.len().max(1) as f64 - 0.5, 0, 72),
-            Marks::Lines => (first - 0.5..last + 0.5, (last - first) as usize + 2, 72),
-            Marks::Curves => (0.0..last * 1.02, 6, 72),
+            Marks::Bars(names) => (-0.5..names.len().max(1) as f64 - 0.5, 0, 64),
+            Marks::Lines => (first - 0.5..last + 0.5, (last - first) as usize + 2, 64),
+            Marks::Curves => (0.0..last * 1.02, 6, 64),
         };
         let mut chart = ChartBuilder::on(area)
             .margin(12)
             .margin_right(30)
+            .margin_bottom(24)
             .x_label_area_size(label_room)
             .y_label_area_size(82)
             .build_cartesian_2d(x_range, 0.0..self.y_max.unwrap_or(highest * 1.05))?;

@@ -64,7 +64,7 @@ impl Venn {
     pub(crate) fn draw(&self, area: &Area) -> Result<()> {
         let area = pen::titled(area, &self.title)?;
         let (width, height) = area.dim_in_pixel();
-        let (x, y) = (width as i32 / 2, (height as i32 - LINE) / 2);
+        let (x, y) = (width as i32 / 2, height as i32 / 2 - LINE);
         let radius = y - 10;
         for ((name, colour), side) in self.sets.iter().zip([-1, 1]) {
             let centre = (x + side * radius / 2, y);

@@ -72,7 +72,7 @@ pub fn draw(study: &Study, tests: &TestSets, models: &Models, output: &mut Outpu
 }
 
 fn figure(title: &str, footer: &str, columns: usize, panels: Vec<Panel>) -> Figure {
-    Figure { title: title.into(), footer: vec![footer.into()], panels, columns, panel_height: 370 }
+    Figure { title: title.into(), footer: vec![footer.into()], panels, columns, panel_height: 390 }
 }
 
 fn chart(title: String, [x, y]: [&str; 2], marks: Marks, series: Vec<Series>) -> Chart {
@@ -186,7 +186,7 @@ fn venn(overlaps: &[Overlap]) -> Figure {
     });
     let footer = "Tasks per seed (mean ± sample SD), splits pooled. Areas are not to scale.";
     let figure = figure("Tasks solved by SAD and by the GT oracle", footer, 2, panels.collect());
-    Figure { panel_height: 310, ..figure }
+    Figure { panel_height: 330, ..figure }
 }
 
 fn primitives(overlaps: &[Overlap], scoring: Scoring) -> Figure {
@@ -206,5 +206,5 @@ fn primitives(overlaps: &[Overlap], scoring: Scoring) -> Figure {
         Panel::Chart(Chart { y_max: None, ..chart })
     });
     let figure = figure("Primitives in SAD-only solutions", ERROR_BARS, 1, panels.collect());
-    Figure { panel_height: 420, ..figure }
+    Figure { panel_height: 500, ..figure }
 }

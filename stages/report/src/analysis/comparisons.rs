@@ -74,7 +74,7 @@ pub fn ablation_steps(study: &Study) -> Table {
 pub fn equivalence(study: &Study) -> Table {
     let mut table = Table::new(
         "equivalence",
-        "Are SAD and solver-blind equivalent?",
+        "Equivalence of SAD and solver-blind",
         &format!(
             "Task accuracy of SAD minus solver-blind, in points. A large p does not show that two \
              methods are alike; a small equivalence p does. It comes from two one-sided t-tests \

@@ -76,14 +76,15 @@ impl Failure {
         pair.ours.solved(scoring) && !pair.theirs.solved(scoring) && (self.applies)(pair)
     }
 
-    /// The first case in the first domain that has one, preferring a solution that passes the
-    /// hidden pair against a rival that found nothing.
+    /// The first case in the first domain that has one. Clearer cases come first: the rival found
+    /// nothing, the task has several steps, and SAD's program passes the hidden pair.
     fn worked(&self, study: &Study, tests: &TestSets) -> Table {
         let found = study.domains.iter().find_map(|domain| {
             let cases = domain.pairs(SAD, self.rival).into_iter();
             let cases = cases.filter(|pair| Scoring::BOTH.iter().any(|&s| self.matches(pair, s)));
             let doubts = |pair: &Pair| {
-                (pair.theirs.solved(Scoring::Visible), !pair.ours.solved(Scoring::Hidden))
+                let short = pair.ours.length < EXAMPLE_LENGTH;
+                (pair.theirs.solved(Scoring::Visible), short, !pair.ours.solved(Scoring::Hidden))
             };
             Some((&domain.name, cases.min_by_key(doubts)?))
         });

@@ -152,13 +152,15 @@ impl Finding<'_> {
             "length" => format!("length {value}"),
             _ => Name::new(value).short().into(),
         };
+        let mut keys: Vec<_> = self.case.row.iter().collect();
+        keys.sort_by_key(|(column, _)| *column != "domain");
         let outcome = match self.outcome {
             _ if measure.tests.is_empty() => Cell::text(""),
             Outcome::NotTestable => Cell::named(self.outcome.label(), "not testable"),
             outcome => Cell::text(outcome.label()),
         };
         [
-            Cell::text(self.case.row.iter().map(label).collect::<Vec<_>>().join(", ")),
+            Cell::text(keys.into_iter().map(label).collect::<Vec<_>>().join(", ")),
             Cell::text(self.case.published.as_ref().map(Published::text).unwrap_or_default()),
             self.scoring.map_or(Cell::text(""), Scoring::long_cell),
             Cell::interval(self.observed.value, self.observed.interval),
@@ -171,7 +173,7 @@ impl Finding<'_> {
 fn sheet(measure: &Measure, findings: &[Finding]) -> Sheet {
     let mut columns =
         vec![Kind::Label.column("case", "Case"), Kind::Label.column("published", "Published")];
-    let ours = Kind::Interval(measure.decimals);
+    let ours = if measure.p_value { Kind::P } else { Kind::Interval(measure.decimals) };
     let scored = findings[0].scoring.is_some();
     let headings =
         if scored { &["Ours, visible only", "Ours, hidden pair"][..] } else { &["Ours"] };

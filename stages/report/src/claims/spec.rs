@@ -46,6 +46,9 @@ pub struct Measure {
     pub column: String,
     #[serde(default = "one")]
     pub decimals: usize,
+    /// Show the values as p-values, whatever `decimals` says.
+    #[serde(default)]
+    pub p_value: bool,
     pub cases: Vec<Case>,
     /// Without tests, the values are only shown.
     #[serde(default)]
@@ -235,7 +238,10 @@ impl Test {
             self.above.map(|bound| format!("above {bound}")),
             self.at_least.map(|bound| format!("at least {bound}")),
             self.below.map(|bound| format!("below {bound}")),
-            self.within.map(|slack| format!("within {slack} of the published one")),
+            self.within.map(|slack| match slack {
+                0.0 => "the published one".into(),
+                _ => format!("within {slack} of the published one"),
+            }),
         ];
         let bounds = bounds.into_iter().flatten().collect::<Vec<_>>().join(" and ");
         let start = if self.scale == Scale::Paper { "In a reproduction, the" } else { "The" };
