@@ -39,7 +39,7 @@ mod sad {
         );
 
         let workspace = Workspace::load(Path::new(&var("CARGO_MANIFEST_DIR")?))?;
-        let mut table = String::new();
+        let mut table = format!("report {}\n", workspace.fingerprint(&["sad-report"])?);
         for (domain, language, symbolic) in DOMAINS {
             let generate = workspace.fingerprint(&["sad-generate", symbolic])?;
             let train = workspace.fingerprint(&["sad-train", language])?;

@@ -27,6 +27,8 @@ enum Command {
         /// JSON Lines, each with `inputs`
         file: PathBuf,
     },
+    #[command(flatten)]
+    Report(sad_report::Command),
     /// Print the hash of the code that a stage runs
     Fingerprint {
         #[arg(value_parser = ["generate", "train", "evaluate", "report"])]
@@ -85,6 +87,7 @@ fn main() -> ExitCode {
         Command::Enumerate { max_length, file, .. } => {
             sad_inspect::enumerate(&file, max_length, out)
         }
+        Command::Report(command) => command.run(),
         Command::Fingerprint { stage, domain } => fingerprint(stage, domain, out),
     };
     match result {
