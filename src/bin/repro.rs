@@ -1,1 +1,5 @@
-fn main() {}
+//! The runner's program.
+
+fn main() -> std::process::ExitCode {
+    repro_cli::main()
+}

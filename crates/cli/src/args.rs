@@ -1,0 +1,169 @@
+//! The command line. Its doc comments are `--help`, and the source of docs/commands.md.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use repro_runner::pipeline::Settings;
+
+/// Runs the jobs of pipeline.yaml whose inputs changed, and traces each result to what made it.
+#[derive(Parser)]
+#[command(
+    name = "repro",
+    version,
+    after_help = "Exit status: 0 fine; 1 a job failed, or an audit found a mismatch; \
+                  2 bad usage or a bad pipeline; 128 + N stopped by signal N."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Act as if started in this directory
+    #[arg(short = 'C', global = true, value_name = "DIR")]
+    pub directory: Option<PathBuf>,
+    /// Trace what repro hashes, asks and starts
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Build targets and what they need
+    Run(Run),
+    /// Say which jobs would run, why, and for how long
+    Status(Status),
+    /// Print the graph as Mermaid or DOT
+    Graph(Graph),
+    /// Print a job's log, whether it is running, failed or cached
+    Logs(Logs),
+    /// Declare an edit harmless, and keep the results from before it
+    Keep(Keep),
+}
+
+#[derive(Args)]
+pub struct Params {
+    /// Use this profile [default: the pipeline's `default_profile`]
+    #[arg(short, long)]
+    pub profile: Option<String>,
+    /// Override a param, as in --set train.lr=1e-3; may be repeated
+    #[arg(long, value_name = "NAME=VALUE")]
+    pub set: Vec<String>,
+}
+
+impl Params {
+    pub fn settings(&self) -> Settings {
+        Settings { profile: self.profile.clone(), overrides: self.set.clone() }
+    }
+}
+
+#[derive(Args)]
+pub struct Selection {
+    /// `all` (the default), STAGE, STAGE@axis=value,… or the path of an output
+    #[arg(value_name = "TARGET")]
+    pub targets: Vec<String>,
+    #[command(flatten)]
+    pub params: Params,
+}
+
+#[derive(Args)]
+pub struct Budget {
+    /// The cores that jobs may use together [default: all]
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    jobs: Option<u32>,
+}
+
+impl Budget {
+    pub fn cpus(&self) -> u32 {
+        self.jobs
+            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, |n| n.get() as u32))
+    }
+}
+
+#[derive(Args)]
+pub struct Format {
+    /// Print the report as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub selection: Selection,
+    #[command(flatten)]
+    pub budget: Budget,
+    /// List every job that would run, with its cause, and change nothing
+    #[arg(short = 'n', long)]
+    pub dry_run: bool,
+    /// Execute the targets from scratch even if they have a result; their inputs only if needed
+    #[arg(short, long)]
+    pub force: bool,
+    /// After a failure, go on with the jobs that do not depend on it
+    #[arg(short, long)]
+    pub keep_going: bool,
+    /// How long an interrupted or timed-out job has to checkpoint before it is killed
+    #[arg(long, value_name = "TIME", default_value = DEFAULT_GRACE, value_parser = humantime::parse_duration)]
+    pub grace: Duration,
+    /// Print only failures, warnings and the last line
+    #[arg(short, long)]
+    pub quiet: bool,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+pub const DEFAULT_GRACE: &str = "10s";
+
+#[derive(Args)]
+pub struct Status {
+    #[command(flatten)]
+    pub selection: Selection,
+    #[command(flatten)]
+    pub budget: Budget,
+    /// List every job, where otherwise jobs with the same state and cause share a line
+    #[arg(short, long)]
+    pub all: bool,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Graph {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// The language to print
+    #[arg(long, value_enum, default_value_t = Language::Mermaid)]
+    pub format: Language,
+    /// Draw one node for each job, not for each stage
+    #[arg(long)]
+    pub jobs: bool,
+    /// Print the nodes and what each needs as JSON
+    #[arg(long, conflicts_with = "format")]
+    pub json: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Language {
+    Mermaid,
+    Dot,
+}
+
+#[derive(Args)]
+pub struct Logs {
+    /// STAGE, STAGE@axis=value,… or the path of an output
+    pub job: String,
+    #[command(flatten)]
+    pub params: Params,
+}
+
+#[derive(Args)]
+pub struct Keep {
+    /// STAGE, STAGE@axis=value,… or the path of an output
+    #[arg(value_name = "TARGET", required = true)]
+    pub targets: Vec<String>,
+    /// Why the edit changes no result; every audit shows this
+    #[arg(long, value_name = "TEXT")]
+    pub why: String,
+    #[command(flatten)]
+    pub params: Params,
+    #[command(flatten)]
+    pub format: Format,
+}

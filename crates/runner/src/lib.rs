@@ -1,0 +1,26 @@
+//! A content-addressed DAG runner. It knows nothing of any paper, and prints nothing.
+//!
+//! Each layer uses only those before it:
+//!
+//! 1. [`pipeline`] turns the text of pipeline.yaml into a checked graph of jobs.
+//! 2. `store` names bytes by digest and results by key, and reads and writes lock files.
+//! 3. [`plan`] builds each job's manifest and decides whether it has a result.
+//! 4. [`run`] executes and restores jobs.
+//! 5. The other modules are commands that look at results or look after them.
+
+mod error;
+mod files;
+mod git;
+pub mod keep;
+pub mod logs;
+mod path;
+pub mod pipeline;
+pub mod plan;
+mod project;
+pub mod run;
+mod store;
+
+pub use error::{Error, ErrorKind, Result, list, shown};
+pub use path::{PIPELINE_FILE, RelPath};
+pub use project::{Project, find_root};
+pub use store::{Content, Contents, Digest, Keep, Manifest, Origin, Record};

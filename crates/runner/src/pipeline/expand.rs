@@ -1,0 +1,466 @@
+//! Turns stages into jobs: one for each point of the matrix, with every expression evaluated.
+//!
+//! There are two passes. The first finds every stage's outs, on demand, so that `outs()` works
+//! in any order; the second evaluates the rest.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use repro_yaml::Step;
+
+use super::expr::{BUILT_INS, Compiler, Scope, Template};
+use super::outs::{OutsTable, StageOuts};
+use super::shell::{Script, first_program};
+use super::spec::{Section, StageSpec, entries, place, step};
+use super::value::Value;
+use super::{Command, Dep, Job, Resources};
+use crate::{Error, RelPath, Result};
+
+pub(super) const MAX_JOBS: usize = 200_000;
+/// Limit on all jobs' commands, paths and variables together, in bytes.
+const MAX_EXPANDED_BYTES: usize = 256 << 20;
+
+/// A stage with its expressions compiled.
+pub(super) struct Stage {
+    name: String,
+    axes: Vec<Named>,
+    vars: Vec<Named>,
+    outs: Template,
+    /// The vars that `outs` needs, directly or not.
+    vars_for_outs: BTreeSet<String>,
+    run: CommandTemplate,
+    deps: Template,
+    env: Template,
+    /// Variables written without a value, which come from the runner's environment.
+    passed: Vec<String>,
+    tools: Vec<(String, CommandTemplate)>,
+    cpus: Template,
+    gpus: Template,
+    retries: Template,
+    timeout: Template,
+}
+
+struct Named {
+    name: Arc<str>,
+    value: Template,
+    uses: BTreeSet<String>,
+}
+
+enum CommandTemplate {
+    Shell(Script),
+    Argv(Vec<Template>),
+}
+
+impl Stage {
+    /// `compiler` starts with the global names, and is left with those that the stage uses.
+    pub fn compile(name: &str, spec: &StageSpec, compiler: &mut Compiler) -> Result<Self> {
+        let here = |key: &str| place(&["stages", name, key]);
+        let axes = named(&spec.matrix, &here("matrix"), compiler)?;
+        let vars = named(&spec.vars, &here("vars"), compiler)?;
+        let outs = compiler.template(&spec.outs, &here("outs"))?;
+        let mut vars_for_outs = compiler.used.clone();
+        for var in vars.iter().rev() {
+            if vars_for_outs.contains(&*var.name) {
+                vars_for_outs.extend(var.uses.iter().cloned());
+            }
+        }
+        compiler.used.extend(axes.iter().chain(&vars).flat_map(|named| named.uses.clone()));
+        let passed = match &spec.env {
+            Value::Map(env) => {
+                let unset = env.iter().filter(|(_, value)| **value == Value::Null);
+                unset.map(|(name, _)| name.to_string()).collect()
+            }
+            _ => Vec::new(),
+        };
+        let mut resource = |key: &str| {
+            let value = spec.resources.as_ref().and_then(|resources| resources.get(key));
+            compiler.template(value.unwrap_or(&Value::Null), &step(&here("resources"), key))
+        };
+        let (cpus, gpus) = (resource("cpus")?, resource("gpus")?);
+        let tool = |(tool, query): (&String, _)| {
+            Ok((tool.clone(), CommandTemplate::new(query, &step(&here("tools"), tool), compiler)?))
+        };
+        Ok(Self {
+            name: name.to_owned(),
+            tools: entries(&spec.tools).map(tool).collect::<Result<_>>()?,
+            run: CommandTemplate::new(&spec.run, &here("run"), compiler)?,
+            deps: compiler.template(&spec.deps, &here("deps"))?,
+            env: compiler.template(&spec.env, &here("env"))?,
+            retries: compiler.template(&spec.retries, &here("retries"))?,
+            timeout: compiler.template(&spec.timeout, &here("timeout"))?,
+            axes,
+            vars,
+            outs,
+            vars_for_outs,
+            passed,
+            cpus,
+            gpus,
+        })
+    }
+
+    /// Gives an error the place of one of the stage's keys, unless it has a better one.
+    fn at<T>(&self, keys: &[&str], result: Result<T>) -> Result<T> {
+        result.map_err(|error| error.within(&place(&[&["stages", &self.name], keys].concat())))
+    }
+
+    fn scope(&self, root: &Scope, point: &[Value]) -> Scope {
+        let mut scope = root.clone();
+        for (axis, value) in self.axes.iter().zip(point) {
+            scope.define(&axis.name, value.clone());
+        }
+        scope
+    }
+
+    /// The matrix's points. The first axis changes slowest.
+    fn points(&self, root: &Scope, room: usize) -> Result<Vec<Vec<Value>>> {
+        let mut points = vec![Vec::new()];
+        for (index, axis) in self.axes.iter().enumerate() {
+            let varies = self.axes[..index].iter().any(|other| axis.uses.contains(&*other.name));
+            let (mut values, mut count) = (Vec::<Arc<[Value]>>::new(), 0);
+            for point in &points {
+                let next = match values.first() {
+                    Some(same) if !varies => Ok(same.clone()),
+                    _ => axis.value.eval(&self.scope(root, point)).and_then(axis_values),
+                };
+                let next = self.at(&["matrix", &axis.name], next)?;
+                count += next.len();
+                if count > room {
+                    let limit = format!("the pipeline is over the limit of {MAX_JOBS} jobs");
+                    return self.at(&["matrix"], Err(Error::invalid(limit)));
+                }
+                values.push(next);
+            }
+            let mut longer = Vec::with_capacity(count);
+            for (point, values) in points.iter().zip(values) {
+                longer.extend(values.chunks(1).map(|value| [point, value].concat()));
+            }
+            points = longer;
+        }
+        Ok(points)
+    }
+
+    fn job_name(&self, coordinates: &[String]) -> String {
+        let mut name = self.name.clone();
+        for (index, (axis, value)) in self.axes.iter().zip(coordinates).enumerate() {
+            name.extend([if index == 0 { "@" } else { "," }, &axis.name, "="]);
+            if value.contains(|c: char| c.is_control() || c == ',' || c == '"') {
+                name += &serde_json::Value::from(value.as_str()).to_string();
+            } else {
+                name += value;
+            }
+        }
+        name
+    }
+
+    fn define_vars(&self, scope: &mut Scope, wanted: impl Fn(&str) -> bool) -> Result<()> {
+        for var in self.vars.iter().filter(|var| wanted(&var.name)) {
+            let value = var.value.eval(scope)?;
+            scope.define(&var.name, value);
+        }
+        Ok(())
+    }
+
+    fn job_outs(&self, mut scope: Scope) -> Result<Vec<RelPath>> {
+        self.define_vars(&mut scope, |name| self.vars_for_outs.contains(name))?;
+        self.at(&["outs"], paths(&self.outs.eval(&scope)?))
+    }
+
+    fn job(&self, mut scope: Scope, name: String, outs: Vec<RelPath>) -> Result<Job> {
+        self.define_vars(&mut scope, |_| true)?;
+        let run = self.at(&["run"], self.run.eval(&scope))?;
+        let tool = |(tool, query): &(String, CommandTemplate)| {
+            Ok((tool.clone(), self.at(&["tools", tool], query.eval(&scope))?))
+        };
+        let tools: BTreeMap<_, _> = self.tools.iter().map(tool).collect::<Result<_>>()?;
+        let mut deps = self.at(&["deps"], paths(&self.deps.eval(&scope)?))?;
+
+        let mut program = match &run {
+            Command::Shell(script) => first_program(script),
+            Command::Argv(words) => Some(words[0].clone()),
+        };
+        program.take_if(|word| {
+            let names = |query: &Command| matches!(query, Command::Argv(q) if q[0] == *word);
+            let is_shell = matches!(word.rsplit('/').next(), Some("sh" | "bash"));
+            is_shell || tools.contains_key(word) || tools.values().any(names)
+        });
+        // A program in the project is a dep like any other.
+        if let Some(word) = program.take_if(|word| word.contains('/') && !word.starts_with('/')) {
+            deps.push(self.at(&["run"], RelPath::new(&word))?);
+        }
+
+        let count = |keys: &[&str], template: &Template, least: u32| match template.eval(&scope)? {
+            Value::Null => Ok(least),
+            Value::Int(count) if (least.into()..=1_000_000).contains(&count) => Ok(count as u32),
+            other => self.at(keys, Err(expected(&format!("a whole number from {least}"), &other))),
+        };
+        Ok(Job {
+            stage: self.name.clone(),
+            name,
+            env: self.at(&["env"], self.environment(&self.env.eval(&scope)?))?,
+            deps: deps.into_iter().map(|path| Dep { path, from: None }).collect(),
+            needs: Vec::new(),
+            resources: Resources {
+                cpus: count(&["resources", "cpus"], &self.cpus, 1)?,
+                milli_gpus: self
+                    .at(&["resources", "gpus"], milli_gpus(&self.gpus.eval(&scope)?))?,
+            },
+            retries: count(&["retries"], &self.retries, 0)?,
+            timeout: self.at(&["timeout"], duration(&self.timeout.eval(&scope)?))?,
+            run,
+            program,
+            tools,
+            outs,
+        })
+    }
+
+    fn environment(&self, env: &Value) -> Result<BTreeMap<String, Option<String>>> {
+        let env: BTreeMap<_, _> = match env {
+            Value::Null => BTreeMap::new(),
+            Value::List(names) => names.iter().map(|name| (name.word(), None)).collect(),
+            Value::Map(map) => {
+                let set = map.iter().map(|(name, value)| (name.to_string(), Some(value.word())));
+                set.chain(self.passed.iter().map(|name| (name.clone(), None))).collect()
+            }
+            other => return Err(expected("a map of variables, or a list of names to pass", other)),
+        };
+        for (name, value) in &env {
+            if name.is_empty() || name.contains(['=', '\0']) {
+                return Err(Error::invalid(format!("{name:?} cannot name a variable"))
+                    .hint("write `env: {NAME: value}`"));
+            }
+            if name.starts_with("REPRO_") || name == "CUDA_VISIBLE_DEVICES" {
+                return Err(Error::invalid(format!("the runner sets `{name}` itself"))
+                    .hint("ask for devices and cores with `resources`"));
+            }
+            refuse_nul(value.as_slice())?;
+        }
+        Ok(env)
+    }
+}
+
+/// Compiles `matrix` or `vars`, where each entry sees those before it.
+fn named(section: &Section<Value>, here: &[Step], compiler: &mut Compiler) -> Result<Vec<Named>> {
+    let entry = |(name, value): (&String, &Value)| {
+        let here = step(here, name);
+        let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+            && name.starts_with(|c: char| !c.is_ascii_digit());
+        if !is_name || BUILT_INS.contains(&name.as_str()) {
+            let hint = format!("use letters, digits and `_`, and none of {}", BUILT_INS.join(", "));
+            return Err(Error::invalid(format!("`{name}` cannot be a name"))
+                .hint(hint)
+                .within(&here));
+        }
+        let value = compiler.template(value, &here)?;
+        compiler.known.insert(name.clone());
+        Ok(Named { name: name.as_str().into(), value, uses: std::mem::take(&mut compiler.used) })
+    };
+    entries(section).map(entry).collect()
+}
+
+impl CommandTemplate {
+    fn new(value: &Value, here: &[Step], compiler: &mut Compiler) -> Result<Self> {
+        let command = match (value, compiler.template(value, here)?) {
+            (Value::Text(script), _) => {
+                Script::new(compiler.pieces(script, here)?).map(Self::Shell)
+            }
+            (_, Template::List(items)) => Ok(Self::Argv(items)),
+            _ => Err(expected("a shell command or a list of words", value)
+                .hint("put quotes around a command that holds `: ` or looks like another value")),
+        };
+        command.map_err(|error| error.within(here))
+    }
+
+    fn eval(&self, scope: &Scope) -> Result<Command> {
+        let command = match self {
+            Self::Shell(script) => Command::Shell(script.render(scope)?),
+            Self::Argv(items) => {
+                let mut words = Vec::new();
+                splice(items, scope, &mut words)?;
+                Command::Argv(words)
+            }
+        };
+        refuse_nul(command.parts())?;
+        match command.parts().first() {
+            Some(first) if !first.trim().is_empty() => Ok(command),
+            _ => Err(Error::invalid("the command is empty")),
+        }
+    }
+}
+
+fn splice(items: &[Template], scope: &Scope, words: &mut Vec<String>) -> Result<()> {
+    for item in items {
+        match item {
+            Template::List(items) => splice(items, scope, words)?,
+            item => words.extend(item.eval(scope)?.words()),
+        }
+    }
+    Ok(())
+}
+
+fn refuse_nul(texts: &[String]) -> Result<()> {
+    match texts.iter().find(|text| text.contains('\0')) {
+        Some(text) => {
+            Err(Error::invalid(format!("{text:?} holds a NUL, which no program can get")))
+        }
+        None => Ok(()),
+    }
+}
+
+fn expected(what: &str, found: &Value) -> Error {
+    Error::invalid(format!("expected {what}, found `{:.80}`", found.word()))
+}
+
+fn axis_values(axis: Value) -> Result<Arc<[Value]>> {
+    let values = match axis {
+        Value::Map(map) => return Ok(map.keys().cloned().map(Value::Text).collect()),
+        Value::List(values) => values,
+        other => return Err(expected("a list or a map", &other)),
+    };
+    let mut seen = HashSet::new();
+    for value in values.iter().take(MAX_JOBS) {
+        if !value.is_scalar() {
+            return Err(expected("text or a number", value)
+                .hint("make the axis a map, and look each entry up by its key"));
+        }
+        if !seen.insert(value.word()) {
+            return Err(Error::invalid(format!("the axis holds `{}` twice", value.word())));
+        }
+    }
+    Ok(values)
+}
+
+fn paths(value: &Value) -> Result<Vec<RelPath>> {
+    fn collect(value: &Value, paths: &mut Vec<RelPath>) -> Result<()> {
+        match value {
+            Value::List(items) => return items.iter().try_for_each(|item| collect(item, paths)),
+            Value::Text(text) => {
+                paths.push(text.clone().try_into().or_else(|_| RelPath::new(text))?)
+            }
+            Value::Int(_) => paths.push(RelPath::new(&value.word())?),
+            other => return Err(expected("a path", other)),
+        }
+        Ok(())
+    }
+    let mut paths = Vec::new();
+    if *value != Value::Null {
+        collect(value, &mut paths)?;
+    }
+    Ok(paths)
+}
+
+fn milli_gpus(value: &Value) -> Result<u32> {
+    match value.number() {
+        None if *value == Value::Null => Ok(0),
+        // Rounded down, so that three jobs of 1/3 fit on one device.
+        Some(gpus) if (0.001..1.0).contains(&gpus) => Ok((gpus * 1000.0 + 1e-6) as u32),
+        Some(gpus) if gpus.fract() == 0.0 && (0.0..=1e6).contains(&gpus) => Ok(gpus as u32 * 1000),
+        _ => Err(expected("a whole number of GPUs, or a share of one such as 0.25", value)),
+    }
+}
+
+fn duration(value: &Value) -> Result<Option<Duration>> {
+    let duration = match (value, value.number()) {
+        (Value::Null, _) => return Ok(None),
+        (_, Some(seconds)) => Duration::try_from_secs_f64(seconds).ok(),
+        _ => humantime::parse_duration(&value.word()).ok(),
+    };
+    let duration = duration.filter(|duration| !duration.is_zero());
+    duration.map(Some).ok_or_else(|| expected("seconds, or a time such as `90m` or `2h`", value))
+}
+
+pub(super) struct Expander<'a> {
+    stages: &'a [Stage],
+    root: &'a Scope,
+    table: &'a OutsTable,
+    points: Vec<Vec<Vec<Value>>>,
+    jobs_left: usize,
+    bytes_left: usize,
+}
+
+impl<'a> Expander<'a> {
+    /// Every job, stage by stage. Fills in `table`.
+    pub fn jobs(stages: &'a [Stage], root: &'a Scope, table: &'a OutsTable) -> Result<Vec<Job>> {
+        let points = vec![Vec::new(); stages.len()];
+        let (jobs_left, bytes_left) = (MAX_JOBS, MAX_EXPANDED_BYTES);
+        let mut expander = Self { stages, root, table, points, jobs_left, bytes_left };
+        for stage in 0..stages.len() {
+            expander.resolve_outs(stage)?;
+        }
+        let mut jobs = Vec::with_capacity(MAX_JOBS - expander.jobs_left);
+        for (index, stage) in stages.iter().enumerate() {
+            let known = table.stages[index].get().expect("the first pass covers every stage");
+            for (n, point) in std::mem::take(&mut expander.points[index]).iter().enumerate() {
+                let name = || stage.job_name(&known.coordinates[n]);
+                let job = (stage.job(stage.scope(root, point), name(), known.outs[n].clone()))
+                    .map_err(|error| in_job(error, point, name()))?;
+                let commands = job.tools.values().chain([&job.run]).flat_map(Command::parts);
+                let texts = commands.chain(job.env.values().flatten()).map(String::as_str);
+                let texts = texts.chain(job.deps.iter().map(|dep| dep.path.as_str()));
+                stage.at(&[], expander.spend(texts))?;
+                jobs.push(job);
+            }
+        }
+        Ok(jobs)
+    }
+
+    /// Finds a stage's outs, after those of any stage that they turn out to be made from.
+    fn resolve_outs(&mut self, stage: usize) -> Result<()> {
+        let mut pending = vec![stage];
+        while let Some(&stage) = pending.last() {
+            let bytes_left = self.bytes_left;
+            let result = self.try_outs(stage);
+            match (result, self.table.wanted.lock().unwrap().take()) {
+                (Ok(()), _) => drop(pending.pop()),
+                (Err(_), Some(wanted)) if !pending.contains(&wanted) => {
+                    self.bytes_left = bytes_left;
+                    pending.push(wanted);
+                }
+                (Err(error), _) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    fn try_outs(&mut self, index: usize) -> Result<()> {
+        let (stage, slot) = (&self.stages[index], &self.table.stages[index]);
+        if slot.get().is_some() {
+            return Ok(());
+        }
+        let points = stage.points(self.root, self.jobs_left)?;
+        let (mut coordinates, mut outs) = (Vec::new(), Vec::new());
+        for point in &points {
+            let words: Vec<String> = point.iter().map(Value::word).collect();
+            let paths = (stage.job_outs(stage.scope(self.root, point)))
+                .map_err(|error| in_job(error, point, stage.job_name(&words)))?;
+            let texts = paths.iter().map(RelPath::as_str).chain(words.iter().map(String::as_str));
+            stage.at(&[], self.spend(texts))?;
+            coordinates.push(words);
+            outs.push(paths);
+        }
+        let axes = stage.axes.iter().map(|axis| axis.name.clone()).collect();
+        slot.get_or_init(|| StageOuts { axes, coordinates, outs, index: OnceLock::new() });
+        self.jobs_left = self.jobs_left.saturating_sub(points.len());
+        self.points[index] = points;
+        Ok(())
+    }
+
+    fn spend<'t>(&mut self, texts: impl Iterator<Item = &'t str>) -> Result<()> {
+        const OVERHEAD: usize = 48;
+        let cost = texts.map(|text| text.len() + OVERHEAD).sum();
+        self.bytes_left = self.bytes_left.checked_sub(cost).ok_or_else(|| {
+            let limit = MAX_EXPANDED_BYTES >> 20;
+            Error::invalid(format!(
+                "the jobs' commands and paths are over the limit of {limit} MiB"
+            ))
+        })?;
+        Ok(())
+    }
+}
+
+fn in_job(mut error: Error, point: &[Value], name: String) -> Error {
+    if !point.is_empty() {
+        error.message += &format!(" (in {name})");
+    }
+    error
+}

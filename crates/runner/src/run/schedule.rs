@@ -1,0 +1,322 @@
+//! The loop that owns every job's state. Workers execute or restore, and send back outcomes.
+
+use std::collections::{BTreeMap, BinaryHeap, HashSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+
+use super::execute::{Executor, Outcome, Task};
+use super::resources::{Grant, Pool};
+use super::session::{Updates, update_lock};
+use super::{Event, Failure, Options, Report, process};
+use crate::pipeline::{Job, JobId, Resources};
+use crate::plan::{Estimates, Plan, Step, decide};
+use crate::store::Entry;
+use crate::{Error, Project};
+
+const TICK: Duration = Duration::from_millis(100);
+/// How often the lock file is brought up to date while jobs are finishing.
+const SAVE_EVERY: Duration = Duration::from_secs(5);
+/// Restoring waits on the disk, so it takes no cores from the budget.
+const PARALLEL_RESTORES: usize = 4;
+
+enum State {
+    /// For this many inputs.
+    Waiting(usize),
+    /// With the stored result, if it is to be restored.
+    Queued(Box<Task>, Option<Entry>),
+    Active(Instant),
+    Done(Entry),
+    /// Failed or interrupted.
+    Stopped,
+}
+
+/// Jobs in one lane want the same resources. `None` is for restoring.
+type Lane = Option<Resources>;
+/// The longest path first (non-negative floats order as their bits do), then file order.
+type Priority = (u64, std::cmp::Reverse<JobId>);
+
+pub(super) struct Scheduler<'a> {
+    plan: &'a Plan<'a>,
+    project: &'a Project,
+    executor: &'a Executor<'a>,
+    options: &'a Options,
+    estimates: Estimates,
+    states: Vec<State>,
+    dependants: Vec<Vec<JobId>>,
+    /// Jobs whose inputs are done, and whose key is yet to be computed.
+    ready: Vec<JobId>,
+    lanes: BTreeMap<Lane, BinaryHeap<Priority>>,
+    /// Jobs that another runner is executing. They are tried again at the next tick.
+    busy: Vec<Box<Task>>,
+    awaited: HashSet<JobId>,
+    pool: Pool,
+    active: usize,
+    restoring: usize,
+    pub updates: Updates,
+    pub report: Report,
+}
+
+impl<'a> Scheduler<'a> {
+    pub fn new(plan: &'a Plan, executor: &'a Executor, options: &'a Options) -> Self {
+        let project = plan.inputs.project;
+        let jobs = &project.pipeline.jobs;
+        let mut dependants = vec![Vec::new(); jobs.len()];
+        for &id in &plan.jobs {
+            jobs[id].needs.iter().for_each(|&need| dependants[need].push(id));
+        }
+        Self {
+            estimates: Estimates::new(plan),
+            states: jobs.iter().map(|job| State::Waiting(job.needs.len())).collect(),
+            ready: plan.jobs.iter().copied().filter(|&id| jobs[id].needs.is_empty()).collect(),
+            lanes: BTreeMap::new(),
+            busy: Vec::new(),
+            awaited: HashSet::new(),
+            pool: Pool::new(options.cpus),
+            active: 0,
+            restoring: 0,
+            updates: Updates::new(),
+            report: Report::default(),
+            plan,
+            project,
+            executor,
+            options,
+            dependants,
+        }
+    }
+
+    fn job(&self, id: JobId) -> &'a Job {
+        &self.project.pipeline.jobs[id]
+    }
+
+    fn tell(&self, event: Event) {
+        self.executor.tree.observer.on(event);
+    }
+
+    pub fn run(&mut self) {
+        self.warn_of_missing_gpus();
+        let (sender, outcomes) = mpsc::channel();
+        let (mut ticked, mut saved) = (Instant::now(), Instant::now());
+        let mut told_of_interrupt = false;
+        std::thread::scope(|scope| {
+            loop {
+                while let Some(id) = self.ready.pop().filter(|_| !self.is_stopping()) {
+                    self.judge(id);
+                }
+                while let Some((task, stored, grant)) = self.next() {
+                    let (executor, sender, job) =
+                        (self.executor, sender.clone(), self.job(task.id));
+                    scope.spawn(move || {
+                        let outcome = catch_unwind(AssertUnwindSafe(|| match (stored, &grant) {
+                            (Some(entry), _) => executor.restore(&task, entry),
+                            (None, grant) => {
+                                executor.execute(&task, grant.as_ref().expect("granted"))
+                            }
+                        }));
+                        let bug =
+                            |_| Outcome::Failed(Failure::new(job, Error::failed("a bug in repro")));
+                        let _ = sender.send((task, grant, outcome.unwrap_or_else(bug)));
+                    });
+                }
+                if self.active == 0 && (self.busy.is_empty() || self.is_stopping()) {
+                    break;
+                }
+                if let Ok((task, grant, outcome)) = outcomes.recv_timeout(TICK) {
+                    self.finish(task, grant, outcome);
+                }
+                if process::interruption().is_some()
+                    && !std::mem::replace(&mut told_of_interrupt, true)
+                {
+                    self.tell(Event::Interrupted { grace: self.options.grace });
+                }
+                if ticked.elapsed() >= TICK {
+                    self.tick();
+                    ticked = Instant::now();
+                }
+                if !self.updates.is_empty() && saved.elapsed() >= SAVE_EVERY {
+                    // A failure is reported when the last save, at the end of the run, fails too.
+                    if update_lock(self.project, &self.updates).is_ok() {
+                        self.updates.clear();
+                    }
+                    self.project.memo.save();
+                    saved = Instant::now();
+                }
+            }
+        });
+        let unfinished =
+            |id: &&JobId| matches!(self.states[**id], State::Waiting(_) | State::Queued(..));
+        let unfinished =
+            self.plan.jobs.iter().filter(unfinished).map(|&id| self.job(id).name.clone());
+        self.report.not_run.extend(unfinished.collect::<Vec<_>>());
+        self.report
+            .not_run
+            .extend(self.busy.iter().map(|task| self.project.pipeline.jobs[task.id].name.clone()));
+    }
+
+    fn is_stopping(&self) -> bool {
+        process::interruption().is_some()
+            || !(self.options.keep_going || self.report.failed.is_empty())
+    }
+
+    /// Better to hear it now than after the jobs before it have taken hours.
+    fn warn_of_missing_gpus(&self) {
+        let waiting =
+            self.plan.jobs.iter().filter(|&&id| matches!(self.plan.steps[id], Step::Wait));
+        let mut new =
+            waiting.map(|&id| self.job(id)).filter(|job| self.project.entry(job).is_none());
+        if let Some((job, error)) =
+            new.find_map(|job| Some((job, self.pool.check(job.resources).err()?)))
+        {
+            self.tell(Event::Note(&format!("{} is going to fail: it {error}", job.name)));
+        }
+    }
+
+    fn entry(&self, id: JobId) -> Option<&Entry> {
+        match &self.states[id] {
+            State::Done(entry) => Some(entry),
+            _ => None,
+        }
+    }
+
+    /// Decides about a job whose inputs are done. Inputs that came out the same cut off here.
+    fn judge(&mut self, id: JobId) {
+        let job = self.job(id);
+        let as_planned = |&need: &JobId| {
+            let planned = self.plan.steps[need].entry().map(|entry| &entry.outs);
+            planned == self.entry(need).map(|entry| &entry.outs)
+        };
+        let planned = job.needs.iter().all(as_planned).then(|| self.plan.steps[id].clone());
+        if let Some(Step::Fresh(entry)) = planned {
+            self.report.fresh += 1;
+            return self.done(id, entry);
+        }
+        let decision = Task::new(&self.plan.inputs, id, |need| Some(&*self.entry(need)?.outs))
+            .and_then(|task| {
+                let task = Task {
+                    forced: self.plan.forced[id],
+                    estimate: self.estimates.seconds[id],
+                    ..task
+                };
+                let step = match planned {
+                    Some(step) => step,
+                    None if task.forced => Step::Run,
+                    None => decide(self.project, job, task.key)?,
+                };
+                Ok((Box::new(task), step))
+            });
+        match decision {
+            Ok((_, Step::Fresh(entry))) => {
+                self.report.fresh += 1;
+                self.tell(Event::Unchanged { job: &job.name });
+                self.done(id, entry);
+            }
+            Ok((task, step)) => self.enqueue(task, step.entry().cloned()),
+            Err(error) => self.fail(id, Failure::new(job, error)),
+        }
+    }
+
+    fn enqueue(&mut self, task: Box<Task>, stored: Option<Entry>) {
+        let (id, job) = (task.id, self.job(task.id));
+        let lane = stored.is_none().then_some(job.resources);
+        if let Some(Err(error)) = lane.map(|resources| self.pool.check(resources)) {
+            return self.fail(id, Failure::new(job, error));
+        }
+        let priority = (self.estimates.path[id].to_bits(), std::cmp::Reverse(id));
+        self.lanes.entry(lane).or_default().push(priority);
+        self.states[id] = State::Queued(task, stored);
+    }
+
+    /// The most urgent queued job that there is room for.
+    fn next(&mut self) -> Option<(Box<Task>, Option<Entry>, Option<Grant>)> {
+        if self.is_stopping() {
+            return None;
+        }
+        let heads = self.lanes.iter().filter_map(|(lane, queue)| Some((*queue.peek()?, *lane)));
+        let mut heads = heads.collect::<BinaryHeap<_>>();
+        let (id, lane, grant) = loop {
+            let ((_, std::cmp::Reverse(id)), lane) = heads.pop()?;
+            match lane.map(|resources| self.pool.take(resources)) {
+                None if self.restoring < PARALLEL_RESTORES => break (id, lane, None),
+                Some(Some(grant)) => break (id, lane, Some(grant)),
+                _ => {}
+            }
+        };
+        self.lanes.get_mut(&lane)?.pop();
+        self.active += 1;
+        self.restoring += usize::from(grant.is_none());
+        match std::mem::replace(&mut self.states[id], State::Active(Instant::now())) {
+            State::Queued(task, stored) => Some((task, stored, grant)),
+            _ => unreachable!("only queued jobs are in a lane"),
+        }
+    }
+
+    fn finish(&mut self, task: Box<Task>, grant: Option<Grant>, outcome: Outcome) {
+        self.active -= 1;
+        match grant {
+            Some(grant) => self.pool.give_back(&grant),
+            None => self.restoring -= 1,
+        }
+        let (id, name) = (task.id, &self.job(task.id).name);
+        match outcome {
+            Outcome::Ran(entry, seconds) => {
+                self.tell(Event::Ran { job: name, seconds });
+                self.estimates.learn(self.plan, id, seconds);
+                self.report.ran.push(name.clone());
+                self.done(id, entry);
+            }
+            Outcome::Restored(entry) => {
+                self.tell(Event::Restored { job: name });
+                self.report.restored.push(name.clone());
+                self.done(id, entry);
+            }
+            Outcome::Unrestorable => {
+                self.tell(Event::Note(&format!("{name}: its stored result is damaged")));
+                self.enqueue(task, None);
+            }
+            Outcome::Busy => {
+                if self.awaited.insert(id) {
+                    self.tell(Event::Note(&format!("{name}: waiting for another run that has it")));
+                }
+                self.busy.push(task);
+            }
+            Outcome::Failed(failure) => self.fail(id, failure),
+            Outcome::Interrupted => {
+                self.tell(Event::Stopped { job: name });
+                self.report.not_run.push(name.clone());
+                self.states[id] = State::Stopped;
+            }
+        }
+    }
+
+    fn done(&mut self, id: JobId, entry: Entry) {
+        super::note_entry(self.project, id, &entry, &mut self.updates);
+        self.states[id] = State::Done(entry);
+        for &dependant in &self.dependants[id] {
+            if let State::Waiting(inputs) = &mut self.states[dependant] {
+                *inputs -= 1;
+                self.ready.extend((*inputs == 0).then_some(dependant));
+            }
+        }
+    }
+
+    fn fail(&mut self, id: JobId, failure: Failure) {
+        self.tell(Event::Failed(&failure));
+        self.report.failed.push(failure);
+        self.states[id] = State::Stopped;
+    }
+
+    fn tick(&mut self) {
+        for task in std::mem::take(&mut self.busy) {
+            self.enqueue(task, None);
+        }
+        let time_left = || {
+            let unfinished = self.plan.jobs.iter().filter_map(|&id| match &self.states[id] {
+                State::Active(since) => Some((id, since.elapsed().as_secs_f64())),
+                State::Waiting(_) | State::Queued(..) => Some((id, 0.0)),
+                State::Done(_) | State::Stopped => None,
+            });
+            self.estimates.time_left(self.project, unfinished, self.options.cpus)
+        };
+        self.tell(Event::Tick { time_left: &time_left });
+    }
+}
