@@ -27,7 +27,8 @@
 #let badge(outcome, body) = box(fill: tint.at(outcome), inset: (x: 3pt), outset: (y: 2pt), radius: 2pt, body)
 
 #let cell(body, heading) = if heading.align == "code" {
-  // Keeps runs of spaces, and lets a long line break after any of them.
+  // Keeps runs of spaces, and lets a long line break after any of them or inside a long word.
+  let body = body.replace(regex("\\S{24}"), word => word.text + "\u{200b}")
   text(font: "DejaVu Sans Mono", body.replace(" ", "\u{a0}\u{200b}"))
 } else if body in tint { badge(body, body) } else { body }
 

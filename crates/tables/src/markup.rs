@@ -2,7 +2,7 @@
 
 use crate::{Align, Sheet};
 
-/// The most rows that fit a page. A longer table becomes a `longtable`.
+/// The most rows that fit a page. A longer table, or one with prose, becomes a `longtable`.
 const FLOAT_ROWS: usize = 45;
 
 impl Sheet {
@@ -34,7 +34,7 @@ impl Sheet {
         let columns: String = (self.headings.iter())
             .map(|heading| match heading.align {
                 Align::Number => "r".into(),
-                Align::Prose => format!("p{{{:.2}\\linewidth}}", 0.45 / wide as f64),
+                Align::Prose => format!("p{{{:.2}\\linewidth}}", 0.36 / wide as f64),
                 Align::Label | Align::Code => "l".into(),
             })
             .collect();
@@ -64,7 +64,7 @@ impl Sheet {
         }
         let words = latex(&format!("{}. {} {}", self.title, self.caption, self.notes.join(" ")));
         let caption = format!("\\caption{{{words}}}\\label{{tab:{label}}}");
-        let table = if self.rows.len() <= FLOAT_ROWS {
+        let table = if self.rows.len() <= FLOAT_ROWS && wide == 0 {
             format!(
                 "\\begin{{table}}\n\\centering\\footnotesize\n{caption}\n\
                  \\begin{{adjustbox}}{{max width=\\linewidth}}\n\\begin{{tabular}}{{{columns}}}\n\
@@ -72,7 +72,7 @@ impl Sheet {
             )
         } else {
             format!(
-                "{{\\scriptsize\n\\begin{{longtable}}{{{columns}}}\n{caption} \\\\\n\
+                "{{\\scriptsize\\setlength{{\\tabcolsep}}{{2.5pt}}\n\\begin{{longtable}}{{{columns}}}\n{caption} \\\\\n\
                  {head}\\endfirsthead\n{head}\\endhead\n{body}\\bottomrule\n\\end{{longtable}}}}\n"
             )
         };

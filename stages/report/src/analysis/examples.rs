@@ -1,10 +1,13 @@
 //! Tasks and programs for people to read: examples, grammars and worked failures.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
 use sad_results::{ShownStep, ShownTask};
 use sad_tables::{Cell, Column, Kind, Table};
 
 use super::{COUNT, DOMAIN, SCORING};
-use crate::names::{BLIND, GT_ORACLE, Name, SAD, Scoring};
+use crate::names::{BLIND, GT_ORACLE, Name, ROBUSTFILL, SAD, Scoring};
 use crate::study::{Pair, Study};
 use crate::test_sets::TestSets;
 
@@ -27,8 +30,12 @@ pub fn tasks(tests: &TestSets) -> Table {
     );
     for (domain, splits) in &tests.0 {
         let tasks = splits.values().flat_map(|set| &set.tasks);
-        if let Some(task) = tasks.min_by_key(|task| task.program.len().abs_diff(EXAMPLE_LENGTH)) {
-            for row in examples(task).chain(program("Step", &task.program)) {
+        let dullness = |task: &&ShownTask| {
+            let primitives: BTreeSet<_> = task.program.iter().flat_map(|s| &s.primitives).collect();
+            (task.program.len().abs_diff(EXAMPLE_LENGTH), Reverse(primitives.len()))
+        };
+        if let Some(task) = tasks.min_by_key(dullness) {
+            for row in examples(domain, task).chain(program(domain, "Step", &task.program)) {
                 table.push([domain.cell()].into_iter().chain(row));
             }
         }
@@ -94,12 +101,16 @@ impl Failure {
         };
         let mut table = Table::new(self.name, self.title, &self.caption(domain, &pair), columns);
         let task = tests.task(domain, pair.split, pair.ours.index);
-        let rows = examples(task).chain(program("Ground truth", &task.program));
-        rows.chain(program("SAD", pair.ours.program())).for_each(|row| table.push(row));
+        let rows = examples(domain, task).chain(program(domain, "Ground truth", &task.program));
+        rows.chain(program(domain, "SAD", pair.ours.program())).for_each(|row| table.push(row));
         let subgoals = pair.theirs.detail.iter().flat_map(|detail| &detail.subgoals);
         for (subgoal, &reachable) in subgoals.zip(&pair.theirs.reachable).take(SUBGOALS_SHOWN) {
             let status = if reachable { "(reachable)" } else { "(unreachable)" };
-            table.push(["Solver-blind's subgoals", status, &subgoal.join(" | ")].map(Cell::text));
+            table.push([
+                Cell::text("Solver-blind's subgoals"),
+                Cell::text(status),
+                values(domain, subgoal),
+            ]);
         }
         table
     }
@@ -149,11 +160,24 @@ pub fn failures(study: &Study, tests: &TestSets) -> [Table; 3] {
     [counts, unreachable, shorter]
 }
 
-fn examples(task: &ShownTask) -> impl Iterator<Item = [Cell; 3]> {
-    let pairs = task.inputs.iter().zip(&task.outputs);
-    pairs.map(|(input, output)| ["Example", input, output].map(Cell::text))
+fn examples(domain: &Name, task: &ShownTask) -> impl Iterator<Item = [Cell; 3]> {
+    let pairs = task.inputs.chunks(1).zip(task.outputs.chunks(1));
+    pairs.map(|(input, output)| {
+        [Cell::text("Example"), values(domain, input), values(domain, output)]
+    })
 }
 
-fn program(part: &str, steps: &[ShownStep]) -> impl Iterator<Item = [Cell; 3]> {
-    steps.iter().map(move |step| [part, &step.statement, &step.values.join(" | ")].map(Cell::text))
+fn program(domain: &Name, part: &str, steps: &[ShownStep]) -> impl Iterator<Item = [Cell; 3]> {
+    steps.iter().map(move |step| {
+        [Cell::text(part), Cell::text(&step.statement), values(domain, &step.values)]
+    })
+}
+
+/// Values on one line. People see strings in quotes that no task uses, so that outer spaces show.
+fn values(domain: &Name, values: &[String]) -> Cell {
+    let plain = values.join(" | ");
+    match domain.id() {
+        ROBUSTFILL => Cell::named(plain, format!("“{}”", values.join("” | “"))),
+        _ => Cell::text(plain),
+    }
 }

@@ -11,7 +11,7 @@ use sad_tables::{Cell, Kind, Sheet, Table};
 use serde::{Deserialize, Serialize};
 
 use self::cells::Cells;
-use self::spec::{Case, Claim, Key, Measure, Observed, Outcome, Published, Subject};
+use self::spec::{Case, Claim, Key, Measure, Observed, Outcome, Published, Subject, Test};
 use crate::files::read_yaml;
 use crate::names::{Name, Scoring};
 use crate::output::{Origin, Output};
@@ -112,24 +112,33 @@ impl Judged<'_> {
         if visible == hidden { visible } else { Outcome::Inconclusive }
     }
 
-    fn findings(&self) -> impl Iterator<Item = &Finding<'_>> {
-        self.measures.iter().flat_map(|(_, findings)| findings)
-    }
-
     fn remark(&self, reproduction: bool) -> String {
         let [visible, hidden] = Scoring::BOTH.map(|scoring| self.under(scoring));
-        let mut tests = self.measures.iter().flat_map(|(measure, _)| &measure.tests);
-        let open = |f: &&Finding| f.outcome == Outcome::Inconclusive && f.observed.value.is_none();
-        let remarks = [
-            (visible != hidden).then(|| {
-                format!("Visible only: {}. Hidden pair: {}.", visible.label(), hidden.label())
-            }),
-            (self.outcome() == Outcome::Inconclusive && self.findings().any(|f| open(&f)))
-                .then(|| "Some results are missing.".into()),
-            (self.outcome() == Outcome::Holds && tests.any(|test| !test.applies(reproduction)))
-                .then(|| "In direction only.".into()),
-        ];
-        remarks.into_iter().flatten().collect::<Vec<_>>().join(" ")
+        if visible != hidden {
+            return format!("Visible only: {}. Hidden pair: {}.", visible.label(), hidden.label());
+        }
+        let tests = self
+            .measures
+            .iter()
+            .flat_map(|(measure, findings)| measure.tests.iter().map(move |test| (test, findings)));
+        let (applied, skipped): (Vec<_>, Vec<_>) =
+            tests.partition(|(test, _)| test.applies(reproduction));
+        let any = |lacks: fn(&Test, Observed) -> bool| {
+            applied.iter().any(|(test, findings)| findings.iter().any(|f| lacks(test, f.observed)))
+        };
+        let remark = match visible {
+            Outcome::Holds if !skipped.is_empty() => "In direction only.",
+            Outcome::Inconclusive if any(|_, ours| ours.value.is_none()) => {
+                "Some values are missing."
+            }
+            Outcome::Inconclusive
+                if any(|test, ours| test.of == Subject::Interval && ours.interval.is_none()) =>
+            {
+                "An interval needs two seeds that differ."
+            }
+            _ => "",
+        };
+        remark.into()
     }
 
     fn verdict(&self, origin: &Origin, reproduction: bool) -> Verdict {
