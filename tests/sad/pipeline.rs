@@ -1,1 +1,189 @@
-//! The pipeline.
+//! The real pipeline.yaml under the real runner: what an edit reruns, and what it must not.
+
+use std::path::Path;
+use std::process::Command;
+
+use sad_fingerprint::Workspace;
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::common::{sad, succeed};
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+fn copy_of(paths: &[&str]) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    succeed(
+        Command::new("cp")
+            .current_dir(ROOT)
+            .args(["-r", "--parents"])
+            .args(paths)
+            .arg(folder.path()),
+    );
+    folder
+}
+
+fn project() -> TempDir {
+    copy_of(&[
+        "pipeline.yaml",
+        "paper/claims.yaml",
+        "paper/published.yaml",
+        "paper/settings.json",
+        "paper/source",
+    ])
+}
+
+fn repro(project: &TempDir, words: &str) -> Value {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_repro"));
+    serde_json::from_str(&succeed(
+        command.current_dir(project).args(words.split(' ')).arg("--json"),
+    ))
+    .unwrap()
+}
+
+/// The jobs that a run executes, sorted.
+fn ran(project: &TempDir, words: &str) -> Vec<String> {
+    let mut jobs: Vec<String> =
+        serde_json::from_value(repro(project, &format!("run {words}"))["ran"].take()).unwrap();
+    jobs.sort();
+    jobs
+}
+
+fn edit(file: &Path, old: &str, new: &str) {
+    let text = std::fs::read_to_string(file).unwrap();
+    assert!(text.contains(old), "{} no longer holds `{old}`", file.display());
+    std::fs::write(file, text.replacen(old, new, 1)).unwrap();
+}
+
+#[test]
+fn a_param_reruns_only_the_jobs_that_use_it() {
+    let project = project();
+    let run = |sets: &str| {
+        ran(&project, &format!("t-tests solver --profile smoke --set domains=[deepcoder]{sets}"))
+    };
+    assert!(run(" --set seeds=[10]").len() > 20);
+    assert_eq!(run(" --set seeds=[10]"), [""; 0]);
+
+    let added = run("");
+    assert!(added.iter().all(|job| job.contains("seed=20") || job == "t-tests"), "{added:?}");
+    assert_eq!(added.iter().filter(|job| job.starts_with("train")).count(), 6);
+
+    let mut retrained = run(" --set sad.entropy_weight=0.001");
+    retrained.retain(|job| job.starts_with("train") || job.starts_with("generate"));
+    let rewarded = [10, 20].map(|seed| ["no-sup", "sad", "sad-subgoal"].map(|name| (seed, name)));
+    let job = |&(seed, name)| format!("train-decomp@domain=deepcoder,seed={seed},name={name}");
+    assert_eq!(retrained, rewarded.as_flattened().iter().map(job).collect::<Vec<_>>());
+    assert_eq!(run(""), [""; 0]);
+
+    let searched = run(" --set search.beam=3");
+    assert!(
+        searched.iter().all(|job| !job.starts_with("train") && !job.contains("enumerate")),
+        "{searched:?}"
+    );
+}
+
+#[test]
+fn solve_uses_the_built_models_as_evaluation_does() {
+    let project = project();
+    let sets = "--set domains=[robustfill] --set seeds=[20,10] --set train.steps.synthesizer=150";
+    ran(
+        &project,
+        &format!(
+            "solver@method=synthesizer evaluate@method=synthesizer,seed=20 --profile smoke {sets}"
+        ),
+    );
+    let built = project.path().join("artifacts/smoke/robustfill");
+    let words = "solve --domain robustfill --method synthesizer --profile smoke data/in-distribution/tasks.jsonl";
+    let solved = |lines: &str| -> Vec<bool> {
+        lines
+            .lines()
+            .take(10)
+            .map(|line| !serde_json::from_str::<Value>(line).unwrap()["program"].is_null())
+            .collect()
+    };
+    let by_hand = solved(&succeed(&mut sad(&built, words)));
+    assert!(by_hand.contains(&true));
+    assert_eq!(
+        by_hand,
+        solved(
+            &std::fs::read_to_string(built.join("seed-20/results/synthesizer/tasks.jsonl"))
+                .unwrap()
+        )
+    );
+}
+
+#[test]
+#[ignore = "runs the whole smoke profile twice"]
+fn reference_smoke_runs_give_the_same_bytes_whatever_the_parallelism() {
+    let [first, second] = ["1", "2"].map(|jobs| {
+        let project = project();
+        assert!(
+            ran(&project, &format!("all --profile smoke -j {jobs}")).contains(&"report".to_owned())
+        );
+        repro(&project, "audit --profile smoke");
+        project
+    });
+    for folder in ["artifacts", "paper"] {
+        succeed(
+            Command::new("diff")
+                .arg("-rq")
+                .arg(first.path().join(folder))
+                .arg(second.path().join(folder)),
+        );
+    }
+}
+
+#[test]
+fn the_paper_profile_trains_once_for_both_splits() {
+    let plan = repro(&project(), "run all --profile paper --dry-run").to_string();
+    let count = |prefix: &str| plan.matches(&format!("\"job\":\"{prefix}")).count();
+    for domain in ["deepcoder", "lambdabeam", "robustfill"] {
+        let stages = ["generate", "train-synth", "train-decomp", "evaluate"];
+        assert_eq!(
+            stages.map(|stage| count(&format!("{stage}@domain={domain}"))),
+            [4, 2 * 5, 4 * 5, 9 * 5]
+        );
+    }
+}
+
+#[test]
+fn a_source_edit_changes_only_the_fingerprints_that_depend_on_it() {
+    let workspace = copy_of(&["Cargo.toml", "Cargo.lock", "build.rs", "src", "crates", "stages"]);
+    let stages: [(&str, &[&str]); 5] = [
+        ("generate", &["sad-generate", "sad-lists-symbolic"]),
+        ("train", &["sad-train", "sad-lists"]),
+        ("train robustfill", &["sad-train", "sad-robustfill"]),
+        ("evaluate", &["sad-evaluate", "sad-lists-symbolic"]),
+        ("report", &["sad-report"]),
+    ];
+    let fingerprints = || {
+        let loaded = Workspace::load(workspace.path()).unwrap();
+        stages.map(|(_, packages)| loaded.fingerprint(packages).unwrap())
+    };
+    let mut before = fingerprints();
+    let program = succeed(&mut sad(workspace.path(), "fingerprint train deepcoder"));
+    assert_eq!(program.trim(), format!("{}+libtorch-2.11.0", before[1]));
+
+    let new_item = "\nconst EDIT: u8 = 0;\n\nuse ";
+    for (file, old, new, expected) in [
+        ("stages/train/src/trainer.rs", "\nuse ", "\n// A comment.\nuse ", &[][..]),
+        ("stages/report/src/figures.rs", "\nuse ", new_item, &["report"]),
+        ("crates/search/src/tokens.rs", "2 * width", "3 * width", &["evaluate"]),
+        (
+            "stages/train/src/reward.rs",
+            "reinforcement -",
+            "reinforcement +",
+            &["train", "train robustfill"],
+        ),
+        ("crates/lists/src/interpreter.rs", "\nuse ", new_item, &["generate", "train", "evaluate"]),
+    ] {
+        edit(&workspace.path().join(file), old, new);
+        let after = fingerprints();
+        let changed: Vec<_> = (0..stages.len())
+            .filter(|&at| before[at] != after[at])
+            .map(|at| stages[at].0)
+            .collect();
+        assert_eq!(changed, expected, "{file}");
+        before = after;
+    }
+}
