@@ -175,6 +175,7 @@ fn a_search_ends_at_the_step_limit_or_when_every_statement_fails() {
 #[test]
 fn oracles_supply_the_true_subgoals() {
     let truth = [["[ 1 3 ]", "[ 2 6 ]"].map(|value| vec![value.parse().unwrap(); 3]).to_vec()];
+    let cut_short = [truth[0][..1].to_vec()];
     let synthesizer = || {
         Script(|_, goal| match goal {
             "[ 1 3 ]" => vec!["Sort x0"],
@@ -185,7 +186,7 @@ fn oracles_supply_the_true_subgoals() {
     let found =
         |decomposer, guidance| solve::<DeepCoder>(DOUBLED, decomposer, synthesizer(), &guidance);
     assert_eq!(found(None, Guidance::Truth(&truth)).0.as_deref(), Some(SORT_THEN_DOUBLE));
-    assert_eq!(found(None, Guidance::Truth(&[truth[0][..1].to_vec()])).0, None);
+    assert_eq!(found(None, Guidance::Truth(&cut_short)).0, None);
 
     // The beam oracle only promotes a true subgoal that the decomposer wrote itself.
     let decomposer = || {

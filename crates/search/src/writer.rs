@@ -40,16 +40,20 @@ pub fn load<D: Tokens + Cells>(
 ) -> Result<Box<dyn Writer<D>>> {
     let checkpoint = Checkpoint::open(folder)?;
     Ok(match checkpoint.header.model.architecture {
-        Architecture::Paper => Box::new(checkpoint.model::<D, Paper<D>>(role, backend)?.frozen()),
+        Architecture::Paper => {
+            Box::new(Trained(checkpoint.model::<D, Paper<D>>(role, backend)?.frozen()))
+        }
         Architecture::Compact => {
-            Box::new(checkpoint.model::<D, Compact<D>>(role, backend)?.frozen())
+            Box::new(Trained(checkpoint.model::<D, Compact<D>>(role, backend)?.frozen()))
         }
     })
 }
 
-impl<D: Domain, N: Network<D>> Writer<D> for N {
+struct Trained<N>(N);
+
+impl<D: Domain, N: Network<D>> Writer<D> for Trained<N> {
     fn subgoals(&self, tasks: &[Vec<Prompt<D>>], width: usize) -> Vec<Vec<Written<Vec<D::Value>>>> {
-        write(self, tasks, width, N::read_subgoal)
+        write(&self.0, tasks, width, N::read_subgoal)
     }
 
     fn statements(
@@ -57,7 +61,7 @@ impl<D: Domain, N: Network<D>> Writer<D> for N {
         tasks: &[Vec<Prompt<D>>],
         width: usize,
     ) -> Vec<Vec<Written<D::Statement>>> {
-        write(self, tasks, width, N::read_statement)
+        write(&self.0, tasks, width, N::read_statement)
     }
 }
 
