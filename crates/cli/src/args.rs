@@ -37,6 +37,14 @@ pub enum Command {
     Logs(Logs),
     /// Declare an edit harmless, and keep the results from before it
     Keep(Keep),
+    /// Compare params and results between profiles or git revisions
+    Diff(Diff),
+    /// Check the chain from claims through tables and results to data and code
+    Audit(Audit),
+    /// Write one archive that can be audited on its own
+    Export(Export),
+    /// Delete the stored results that no lock file names, on disk or at any git branch or tag
+    Gc(Gc),
 }
 
 #[derive(Args)]
@@ -101,8 +109,8 @@ pub struct Run {
     #[arg(short, long)]
     pub keep_going: bool,
     /// How long an interrupted or timed-out job has to checkpoint before it is killed
-    #[arg(long, value_name = "TIME", default_value = DEFAULT_GRACE, value_parser = humantime::parse_duration)]
-    pub grace: Duration,
+    #[arg(long, value_name = "TIME", default_value_t = DEFAULT_GRACE.into())]
+    pub grace: humantime::Duration,
     /// Print only failures, warnings and the last line
     #[arg(short, long)]
     pub quiet: bool,
@@ -110,7 +118,7 @@ pub struct Run {
     pub format: Format,
 }
 
-pub const DEFAULT_GRACE: &str = "10s";
+pub const DEFAULT_GRACE: Duration = Duration::from_secs(10);
 
 #[derive(Args)]
 pub struct Status {
@@ -164,6 +172,76 @@ pub struct Keep {
     pub why: String,
     #[command(flatten)]
     pub params: Params,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// PROFILE, REVISION or REVISION:PROFILE
+    #[arg(value_name = "A")]
+    pub old: String,
+    /// The same [default: the working tree]
+    #[arg(value_name = "B")]
+    pub new: Option<String>,
+    /// The profile of a side that names none
+    #[arg(short, long)]
+    pub profile: Option<String>,
+    /// List every job, file and cell that differs
+    #[arg(short, long)]
+    pub all: bool,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Audit {
+    /// A claim, the path of an output, a stage or a job, whose chain is printed [default: everything]
+    #[arg(value_name = "CLAIM|PATH")]
+    pub targets: Vec<String>,
+    /// Audit this profile, with the overrides that its lock file records
+    #[arg(short, long)]
+    pub profile: Option<String>,
+    /// Judge only whether the hashes hold, and start no program
+    #[arg(long)]
+    pub intact: bool,
+    /// Execute the jobs that made the targets again, and compare hashes; nothing is replaced
+    #[arg(long)]
+    pub rerun: bool,
+    /// Audit an archive from `repro export`; a first target that is a bundle does the same
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["profile", "rerun"])]
+    pub bundle: Option<PathBuf>,
+    /// List every finding, where otherwise long lists are cut short
+    #[arg(short, long)]
+    pub all: bool,
+    #[command(flatten)]
+    pub budget: Budget,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// The archive to write [default: repro-PROFILE.tar]
+    pub file: Option<PathBuf>,
+    /// Export this profile
+    #[arg(short, long)]
+    pub profile: Option<String>,
+    /// Leave out each source or out over this many MiB, unless a claim cites it
+    #[arg(long, value_name = "MIB")]
+    pub max_size: Option<u32>,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Gc {
+    /// Say what would be freed and what it took to compute, and delete nothing
+    #[arg(short = 'n', long)]
+    pub dry_run: bool,
+    /// Delete the checkpoints of unfinished jobs too
+    #[arg(long)]
+    pub checkpoints: bool,
     #[command(flatten)]
     pub format: Format,
 }

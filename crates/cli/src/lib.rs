@@ -3,20 +3,26 @@
 //! Reports go to stdout and progress to stderr. Errors are printed here and nowhere else.
 
 mod args;
+mod chain;
 mod graph;
 mod output;
 mod progress;
+#[cfg(test)]
+mod reference;
 mod status;
+mod upkeep;
+mod verdict;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
-use repro_runner::{Error, ErrorKind, Project, Result, find_root, keep, list, logs, plan, run};
+use repro_runner::{Error, ErrorKind, Project, Result, find_root};
+use repro_runner::{audit, diff, gc, keep, logs, plan, run};
 
 use crate::args::{Cli, Command, Params};
-use crate::output::{count, either};
+use crate::output::either;
 use crate::progress::Progress;
 use crate::status::Detail;
 
@@ -53,6 +59,10 @@ fn dispatch(cli: &Cli) -> Result<u8> {
         Command::Graph(args) => context.graph(args),
         Command::Logs(args) => context.logs(args),
         Command::Keep(args) => context.keep(args),
+        Command::Diff(args) => context.diff(args),
+        Command::Audit(args) => context.audit(args),
+        Command::Export(args) => context.export(args),
+        Command::Gc(args) => context.gc(args),
     }
 }
 
@@ -82,7 +92,7 @@ impl Context {
             either(args.format.json, &status, |status| status::render(status, Detail::Pending));
             return Ok(0);
         }
-        let options = run::Options { cpus, force, keep_going: args.keep_going, grace: args.grace };
+        let options = run::Options { cpus, force, keep_going: args.keep_going, grace: *args.grace };
         let report = run::run(project, &jobs, &options, &Progress::new(args.quiet, self.verbose))?;
         output::note(&progress::summary(&report, started.elapsed()));
         if args.format.json {
@@ -140,17 +150,59 @@ impl Context {
     fn keep(&self, args: &args::Keep) -> Result<u8> {
         let (project, jobs) = self.open(&args.params, &args.targets)?;
         either(args.format.json, &keep::keep(project, &jobs, &args.why)?, |kept| {
-            let line =
-                |kept: &keep::Kept| format!("  {}  ({})\n", kept.job, list(&kept.changes, 3));
-            match kept.len() {
-                0 => "nothing to keep: no target has an outdated result".into(),
-                jobs => format!(
-                    "kept {}\n{}",
-                    count(jobs, "job"),
-                    String::from_iter(kept.iter().map(line))
-                ),
-            }
+            upkeep::kept(kept)
         });
+        Ok(0)
+    }
+
+    fn diff(&self, args: &args::Diff) -> Result<u8> {
+        let diff = diff::diff(&self.root()?, &args.old, args.new.as_deref(), args.profile.clone())?;
+        either(args.format.json, &diff, |diff| upkeep::diff(diff, args.all));
+        Ok(0)
+    }
+
+    fn audit(&self, args: &args::Audit) -> Result<u8> {
+        let first = args.targets.first().map(|first| self.here.join(first));
+        let (bundle, targets) = match (&args.bundle, first.filter(|file| audit::is_bundle(file))) {
+            (Some(bundle), _) => (Some(self.here.join(bundle)), &args.targets[..]),
+            (None, Some(bundle)) => (Some(bundle), &args.targets[1..]),
+            (None, None) => (None, &args.targets[..]),
+        };
+        let report = match bundle {
+            Some(_) if args.rerun => {
+                return Err(Error::invalid("repro runs nothing from a bundle")
+                    .hint("if you trust its commands, unpack it with tar and use --rerun there"));
+            }
+            Some(bundle) => audit::audit_bundle(&bundle, targets)?,
+            None => {
+                let mut project = Project::open_as_locked(&self.root()?, args.profile.clone())?;
+                let (cpus, grace) = (args.budget.cpus(), args::DEFAULT_GRACE);
+                let run = run::Options { cpus, force: true, keep_going: true, grace };
+                let progress = args.rerun.then(|| Progress::new(false, self.verbose));
+                let rerun =
+                    progress.as_ref().map(|progress| (&run, progress as &dyn run::Observer));
+                let options = audit::Options { targets, ask_programs: !args.intact, rerun };
+                audit::audit(&mut project, &self.here, &options)?
+            }
+        };
+        let style = verdict::Style { chains: !targets.is_empty(), all: args.all };
+        either(args.format.json, &report, |report| verdict::render(report, style));
+        let passed = report.problems.is_empty() && (args.intact || report.current != Some(false));
+        Ok(if passed { 0 } else { FAILED })
+    }
+
+    fn export(&self, args: &args::Export) -> Result<u8> {
+        let mut project = Project::open_as_locked(&self.root()?, args.profile.clone())?;
+        let usual = format!("repro-{}.tar", project.pipeline.profile);
+        let file = self.here.join(args.file.clone().unwrap_or(usual.into()));
+        let max_bytes = args.max_size.map(|mib| u64::from(mib) << 20);
+        either(args.format.json, &audit::export(&mut project, &file, max_bytes)?, upkeep::export);
+        Ok(0)
+    }
+
+    fn gc(&self, args: &args::Gc) -> Result<u8> {
+        let collection = gc::collect(&self.root()?, args.dry_run, args.checkpoints)?;
+        either(args.format.json, &collection, upkeep::collection);
         Ok(0)
     }
 }

@@ -1,5 +1,6 @@
 //! Writes to the terminal. A closed pipe or terminal is never an error, let alone a panic.
 
+use std::fmt::Display;
 use std::io::Write;
 use std::time::Duration;
 
@@ -61,4 +62,16 @@ pub fn indent(text: &str, prefix: &str) -> String {
 pub fn profile(name: &str, overrides: &[String]) -> String {
     let overrides: String = overrides.iter().map(|setting| format!(" --set {setting}")).collect();
     format!("profile {name}{}{overrides}", if overrides.is_empty() { "" } else { " with" })
+}
+
+/// A title with items under it, or nothing if there are none. Without `all`, only the first few.
+pub fn section(title: &str, items: impl ExactSizeIterator<Item: Display>, all: bool) -> String {
+    const MOST: usize = 20;
+    let shown = if all { items.len() } else { items.len().min(MOST) };
+    let more = items.len() - shown;
+    let mut text: String = items.take(shown).map(|item| indent(&item.to_string(), "  ")).collect();
+    if more > 0 {
+        text += &format!("  and {more} more\n");
+    }
+    if text.is_empty() { text } else { format!("{title}:\n{text}") }
 }

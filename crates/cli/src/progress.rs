@@ -190,7 +190,7 @@ fn failure_text(failure: &Failure) -> String {
     let mut text = format!("\nerror: {}: {}\n", failure.job, failure.error);
     text += &indent(&harmless(&failure.tail), "  | ");
     if let Some(log) = &failure.log {
-        text += &format!("log: {}\n", shown(log));
+        text += &format!("log: {log}\n");
     }
     text + &failure.hint.as_ref().map(|hint| format!("hint: {hint}\n")).unwrap_or_default()
 }

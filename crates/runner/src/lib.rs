@@ -8,8 +8,11 @@
 //! 4. [`run`] executes and restores jobs.
 //! 5. The other modules are commands that look at results or look after them.
 
+pub mod audit;
+pub mod diff;
 mod error;
 mod files;
+pub mod gc;
 mod git;
 pub mod keep;
 pub mod logs;
@@ -19,6 +22,7 @@ pub mod plan;
 mod project;
 pub mod run;
 mod store;
+mod table;
 
 pub use error::{Error, ErrorKind, Result, list, shown};
 pub use path::{PIPELINE_FILE, RelPath};

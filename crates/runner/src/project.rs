@@ -168,18 +168,23 @@ impl Project {
         })
     }
 
-    /// The files of an output with known content: from the store, or else the working tree.
+    /// The files of an output with known content: from the store, lock file or working tree.
     pub(crate) fn output(&self, path: &RelPath, content: Content) -> Result<Arc<Snapshot>> {
         if let Some(snapshot) = self.listings.lock().unwrap().get(&content) {
             return Ok(snapshot.clone());
         }
-        let snapshot = Arc::new(match self.store.snapshot(content) {
-            Ok(snapshot) => snapshot,
-            Err(error) => match self.find_output(path)? {
-                Found::Snapshot(snapshot) if snapshot.content() == content => snapshot,
-                _ => return Err(error.context(path)),
-            },
-        });
+        let listed = || {
+            let job = &self.pipeline.jobs[*self.pipeline.producers.get(path)?];
+            self.entry(job)?.record()?.listing(path).filter(|listed| listed.content() == content)
+        };
+        let snapshot =
+            Arc::new(match self.store.snapshot(content).or_else(|e| listed().ok_or(e)) {
+                Ok(snapshot) => snapshot,
+                Err(error) => match self.find_output(path)? {
+                    Found::Snapshot(snapshot) if snapshot.content() == content => snapshot,
+                    _ => return Err(error.context(path)),
+                },
+            });
         if let Content::Directory(_) = content {
             self.listings.lock().unwrap().insert(content, snapshot.clone());
         }
@@ -197,7 +202,7 @@ impl Project {
         let Some(inner) = path.inside(out) else { return Ok(whole) };
         whole.part(&inner).map(Arc::new).ok_or_else(|| {
             let names = whole.files().map(|(inner, _)| name_below(out, inner).to_string());
-            Error::failed(format!("`{path}` is not in the output `{out}`")).suggest(path, names)
+            Error::invalid(format!("`{path}` is not in the output `{out}`")).suggest(path, names)
         })
     }
 }

@@ -221,7 +221,22 @@ impl Expr {
         (self.compiled.eval(Jinja::from_dyn_object(scope.0.clone())))
             .map_err(|error| jinja_error(&error))
             .and_then(|value| from_jinja(&value, budget))
+            // Strict mode lets an undefined item of a list through `join`, `sum` and others.
+            .and_then(|value| match LAST_MISS.with_borrow(Option::is_some) && !self.may_miss() {
+                true => Err(undefined()),
+                false => Ok(value),
+            })
             .map_err(|error| self.blame(error))
+    }
+
+    /// Whether the expression has a way to ask for a key that may not be there.
+    fn may_miss(&self) -> bool {
+        const PROBES: &[&str] =
+            &["defined", "undefined", "default", "d", "in", "eq", "ne", "unique"];
+        let mut words = self.source.split(|c: char| !c.is_alphanumeric() && c != '_');
+        words.any(|word| PROBES.contains(&word))
+            || self.source.contains("==")
+            || self.source.contains("!=")
     }
 
     pub fn blame(&self, error: Error) -> Error {

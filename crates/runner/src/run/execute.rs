@@ -27,6 +27,8 @@ use crate::{Error, Project, RelPath, Result, files, git, shown};
 /// Results that took longer than this are worth syncing directories for.
 const WORTH_SYNCING: f64 = 1.0;
 
+pub(crate) type Outputs = std::collections::BTreeMap<RelPath, Snapshot>;
+
 /// A job whose inputs are done.
 pub(super) struct Task {
     pub id: JobId,
@@ -36,6 +38,7 @@ pub(super) struct Task {
     pub upstream: Contents,
     pub forced: bool,
     pub estimate: Option<f64>,
+    pub failed_restores: u32,
 }
 
 impl Task {
@@ -53,7 +56,15 @@ impl Task {
         let made = inputs.project.pipeline.jobs[id].deps.iter().filter_map(|dep| dep.from.as_ref());
         let content = |(need, out): &(_, RelPath)| Some((out.clone(), *outs_of(*need)?.get(out)?));
         let (key, upstream) = (draft.manifest.key(), made.filter_map(content).collect());
-        Ok(Self { id, key, manifest: draft.manifest, upstream, forced: false, estimate: None })
+        Ok(Self {
+            id,
+            key,
+            manifest: draft.manifest,
+            upstream,
+            forced: false,
+            estimate: None,
+            failed_restores: 0,
+        })
     }
 }
 
@@ -146,9 +157,7 @@ impl<'a> Executor<'a> {
         let has_log = log.metadata().is_ok_and(|log| log.len() > 0);
         let log =
             has_log.then(|| project.store.put_copy(&log, None).unless_damaged()).transpose()?;
-        let (key, manifest) = (task.key, task.manifest.clone());
-        let record =
-            Record { job: job.name.clone(), key, outs, manifest, origin, kept: Vec::new() };
+        let record = Record::new(job.name.clone(), task.manifest.clone(), outs, origin);
         let entry = Entry::new(&record);
         let stored = Stored::new(record, Some(seconds), log.flatten());
         project.store.put_record(&stored)?;
@@ -162,11 +171,11 @@ impl<'a> Executor<'a> {
     }
 
     /// Links the outputs into the store. After an error they stay, for the next run to take.
-    pub fn store_outputs(&self, job: &Job, directory: &mut JobDir) -> Result<Contents> {
+    pub fn store_outputs(&self, job: &Job, directory: &mut JobDir) -> Result<Outputs> {
         let (store, work) = (&self.inputs.project.store, directory.path(WORK));
         let take = |out: &RelPath| {
             let gone = || Error::damaged(format!("`{out}` is gone from {}", shown(&work)));
-            Ok((out.clone(), store.take(&work, &work.join(out))?.ok_or_else(gone)?.content()))
+            Ok((out.clone(), store.take(&work, &work.join(out))?.ok_or_else(gone)?))
         };
         job.outs.iter().map(take).collect::<Result<_>>().inspect_err(|error| {
             if error.kind == crate::ErrorKind::Damaged {
@@ -241,7 +250,7 @@ impl<'a> Executor<'a> {
             }
 
             let fail = |error| {
-                let (log, tail) = (Some(log_path.clone()), tail(&log_path));
+                let (log, tail) = (Some(shown(&log_path)), tail(&log_path));
                 Ok(Err(Outcome::Failed(Failure { log, tail, ..Failure::new(job, error) })))
             };
             if let Err(error) = unchanged().and_then(|()| sandbox.check()) {

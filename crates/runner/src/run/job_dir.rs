@@ -127,7 +127,7 @@ impl JobDir {
     }
 }
 
-fn log_is_locked(directory: &Path) -> bool {
+pub(crate) fn log_is_locked(directory: &Path) -> bool {
     let log = File::options().append(true).open(directory.join(LOG));
     log.is_ok_and(|log| log.try_lock().and_then(|()| Ok(drop(log.unlock()))).is_err())
 }

@@ -50,7 +50,8 @@ impl<'a> Launcher<'a> {
             if let (Some(pin), Some(name)) = (&program.pinned, program.path.file_name()) {
                 let link = session.scratch().join(name);
                 // Without the link, a change of the program is refused instead.
-                if files::with_parent(&link, || symlink(pin, &link)).is_ok() {
+                let quotable = link.to_str().and(program.path.to_str()).is_some();
+                if quotable && files::with_parent(&link, || symlink(pin, &link)).is_ok() {
                     pins.insert(program.path.clone(), link);
                 }
             }

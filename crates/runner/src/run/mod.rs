@@ -12,7 +12,7 @@ pub(crate) mod session;
 mod worktree;
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -103,7 +103,8 @@ pub struct Failure {
     pub job: String,
     pub error: String,
     pub hint: Option<String>,
-    pub log: Option<PathBuf>,
+    /// The path of the job's log.
+    pub log: Option<String>,
     /// The log's last lines.
     pub tail: String,
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::execute::{Executor, Outcome, Task};
+use super::execute::{Executor, Outcome, Outputs, Task};
 use super::job_dir::JobDir;
 use super::resources::Pool;
 use super::session::Session;
@@ -10,7 +10,7 @@ use super::worktree::Worktree;
 use super::{Event, Observer, Options, process};
 use crate::pipeline::JobId;
 use crate::plan::Inputs;
-use crate::store::{Contents, Digest};
+use crate::store::Digest;
 use crate::{Error, Result};
 
 /// Runs `jobs` one after another, from scratch, each on the inputs that the lock file records.
@@ -20,7 +20,7 @@ pub(crate) fn rerun(
     jobs: &[JobId],
     options: &Options,
     observer: &dyn Observer,
-) -> Result<HashMap<JobId, Result<Contents>>> {
+) -> Result<HashMap<JobId, Result<Outputs>>> {
     let project = inputs.project;
     let session = Session::begin(project)?;
     let tree = Worktree { project, session: &session, observer };

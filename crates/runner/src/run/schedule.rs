@@ -250,7 +250,7 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    fn finish(&mut self, task: Box<Task>, grant: Option<Grant>, outcome: Outcome) {
+    fn finish(&mut self, mut task: Box<Task>, grant: Option<Grant>, outcome: Outcome) {
         self.active -= 1;
         match grant {
             Some(grant) => self.pool.give_back(&grant),
@@ -269,7 +269,13 @@ impl<'a> Scheduler<'a> {
                 self.report.restored.push(name.clone());
                 self.done(id, entry);
             }
+            // Finding damage removes it, so twice is the lock file's result and then the store's.
+            Outcome::Unrestorable if task.failed_restores == 2 => {
+                let error = Error::failed("its stored result is damaged, and cannot be removed");
+                self.fail(id, Failure::new(self.job(id), error.hint("is .repro writable?")));
+            }
             Outcome::Unrestorable => {
+                task.failed_restores += 1;
                 self.tell(Event::Note(&format!("{name}: its stored result is damaged")));
                 self.enqueue(task, None);
             }

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use crate::error::IoContext;
 use crate::files::{self, FileLock};
-use crate::store::{Digest, Entry, LockFile, Store};
+use crate::store::{Entry, LockFile, Store};
 use crate::{Project, Result};
 
 /// Each run holds this shared; `gc` needs it to itself.
@@ -30,20 +30,13 @@ impl Session {
         let store = &project.store;
         let in_use = FileLock::shared(&store.path(IN_USE))?;
         store.create()?;
-        // `gc` has to know every project that shares the store through a link.
-        let root = project.root.as_os_str().as_bytes();
-        let known = store.path(&format!("projects/{}", Digest::of(root).short()));
-        if !known.exists() && store.is_shared() {
-            files::with_parent(&known, || fs::write(&known, root)).cannot("write", &known)?;
-        }
-
         let _tree = store.lock_tree()?;
         let runs = store.path("runs");
         let directory = files::with_parent(&runs.join("x"), || tempfile::tempdir_in(&runs));
         let directory = directory.cannot("write to", &runs)?.keep();
         let alive = FileLock::exclusive(&directory.join("alive"))?;
         let start = || {
-            fs::write(directory.join("root"), root)?;
+            fs::write(directory.join("root"), project.root.as_os_str().as_bytes())?;
             let path = directory.join(LockFile::name(&project.pipeline.profile));
             let mut journal = files::with_parent(&path, || File::create(&path))?;
             LockFile::default().write(&mut journal).map(|()| journal)
@@ -107,23 +100,29 @@ pub(crate) fn recover(root: &Path, store: &Store) -> Result<bool> {
         let Ok(Some(_dead)) = FileLock::try_exclusive(&run.join("alive")) else { continue };
         let owner = fs::read(run.join("root")).unwrap_or_default();
         let owner = Path::new(std::ffi::OsStr::from_bytes(&owner));
-        if owner != root && store.is_shared() && owner.exists() {
+        if owner != root && store.is_used_by(owner) {
             continue;
         }
-        for profile in LockFile::profiles(&run)? {
-            let text = fs::read_to_string(run.join(LockFile::name(&profile))).unwrap_or_default();
-            // Line by line, since the last may be cut short and a job may appear twice.
-            let header = text.lines().next().unwrap_or_default();
-            let parse = |line| LockFile::parse("journal", &format!("{header}\n{line}")).ok();
-            let entries: Vec<_> = text.lines().filter_map(parse).flat_map(|l| l.entries).collect();
-            if !entries.is_empty() {
-                let mut lock = LockFile::load(root, &profile)?.unwrap_or_default();
-                lock.entries.extend(entries);
-                lock.save(root, &profile)?;
-            }
+        for (profile, entries) in journals(&run)?.into_iter().filter(|j| !j.1.is_empty()) {
+            let mut lock = LockFile::load(root, &profile)?.unwrap_or_default();
+            lock.entries.extend(entries);
+            lock.save(root, &profile)?;
         }
         let _ = files::remove(&run);
         found = true;
     }
     Ok(found)
+}
+
+/// The entries that a run has announced, by profile and job.
+pub(crate) fn journals(run: &Path) -> Result<BTreeMap<String, BTreeMap<String, Entry>>> {
+    let read = |profile: String| {
+        let bytes = fs::read(run.join(LockFile::name(&profile))).unwrap_or_default();
+        let text = String::from_utf8_lossy(&bytes);
+        // Line by line, since the last may be cut short and a job may appear twice.
+        let header = text.lines().next().unwrap_or_default();
+        let parse = |line| LockFile::parse("journal", &format!("{header}\n{line}")).ok();
+        (profile, text.lines().filter_map(parse).flat_map(|lock| lock.entries).collect())
+    };
+    Ok(LockFile::profiles(run)?.into_iter().map(read).collect())
 }

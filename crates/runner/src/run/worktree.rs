@@ -116,7 +116,7 @@ impl Worktree<'_> {
                 .ok_or_else(|| store.evict(&blob.digest));
         }
         // The kernel copies, and shares the blocks where the file system can.
-        let mut file = store::create_for(blob, to)?;
+        let mut file = store::create_for(blob.executable, to)?;
         io::copy(&mut File::open(&object).cannot("read", &object)?, &mut file)
             .cannot("write", to)?;
         Ok(file)

@@ -10,8 +10,10 @@ mod memo;
 mod record;
 mod snapshot;
 
+use std::ffi::OsString;
 use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, Write};
+use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -55,15 +57,32 @@ impl Store {
         self.path("format").exists()
     }
 
-    /// Whether `.repro` is a link, to a directory that other projects may use too.
-    pub fn is_shared(&self) -> bool {
-        self.directory.is_symlink()
+    /// Whether the project at `root` has this store. Projects share one by linking `.repro`.
+    pub fn is_used_by(&self, root: &Path) -> bool {
+        root.join(STORE_DIR).canonicalize().ok() == self.directory.canonicalize().ok()
+    }
+
+    /// The projects that have used this store, each with the file that says so, if one does.
+    pub fn projects(&self) -> Result<Vec<(PathBuf, Option<PathBuf>)>> {
+        let real = self.directory.canonicalize().ok();
+        let owner = real.as_deref().and_then(Path::parent).filter(|root| self.is_used_by(root));
+        let mut projects = Vec::from_iter(owner.map(|root| (root.to_owned(), None)));
+        for note in files::children(&self.path("projects"))? {
+            let root = OsString::from_vec(fs::read(&note).cannot("read", &note)?);
+            projects.push((root.into(), Some(note)));
+        }
+        Ok(projects)
     }
 
     pub fn create(&self) -> Result<()> {
         if !self.exists() {
             self.replace(&self.path(".gitignore"), false, |file| writeln!(file, "*"))?;
             self.replace(&self.path("format"), true, |file| writeln!(file, "{FORMAT}"))?;
+        }
+        if let Some(root) = self.directory.parent().filter(|_| self.directory.is_symlink()) {
+            let root = root.as_os_str().as_encoded_bytes();
+            let note = self.path(&format!("projects/{}", Digest::of(root).short()));
+            self.replace(&note, true, |file| file.write_all(root))?;
         }
         Ok(())
     }
@@ -182,6 +201,15 @@ impl Store {
                 && (blob.size >= LARGE || self.verify(&blob.digest) == Some(true))
         };
         self.snapshot(content).is_ok_and(|snapshot| snapshot.files().all(|(_, blob)| holds(blob)))
+    }
+
+    /// A small file's bytes, from the store or else from `path`, if either has them.
+    pub fn read(&self, digest: &Digest, path: &Path, limit: u64) -> Option<Vec<u8>> {
+        let read = |path: &Path| {
+            path.metadata().ok().filter(|file| file.is_file() && file.len() <= limit)?;
+            fs::read(path).ok().filter(|bytes| Digest::of(bytes) == *digest)
+        };
+        read(&self.object_path(digest)).or_else(|| read(path))
     }
 
     /// Whether an object matches its digest. `None` if it is not here.
@@ -316,9 +344,9 @@ fn read_whole(path: &Path) -> Result<Option<Vec<u8>>> {
     }
 }
 
-/// Creates `path` for a blob's bytes, with the modes that a new file would get.
-pub(crate) fn create_for(blob: &Blob, path: &Path) -> Result<File> {
-    let mode = if blob.executable { 0o777 } else { 0o666 };
+/// Creates `path`, and its parents, with the modes that a new file would get.
+pub(crate) fn create_for(executable: bool, path: &Path) -> Result<File> {
+    let mode = if executable { 0o777 } else { 0o666 };
     let create = || File::options().write(true).create_new(true).mode(mode).open(path);
     with_parent(path, create).cannot("write", path)
 }
@@ -328,7 +356,7 @@ pub(crate) fn copy_checked(from: &Path, blob: &Blob, to: &Path) -> Result<Option
     let Some(mut source) = if_present(File::open(from)).cannot("read", from)? else {
         return Ok(None);
     };
-    let mut file = create_for(blob, to)?;
+    let mut file = create_for(blob.executable, to)?;
     if Digest::copy(&mut source, &mut file).cannot("write", to)? == blob.digest {
         return Ok(Some(file));
     }

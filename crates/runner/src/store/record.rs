@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Content, Digest};
+use super::snapshot::Listing;
+use super::{Content, Digest, Snapshot};
 use crate::RelPath;
 use crate::pipeline::Command;
 
@@ -84,9 +85,34 @@ pub struct Record {
     pub origin: Origin,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub kept: Vec<Keep>,
+    /// The listings of small directory outs, so that a clone with no store can check each file.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) listings: BTreeMap<RelPath, Listing>,
 }
 
 impl Record {
+    pub(crate) fn new(
+        job: String,
+        manifest: Manifest,
+        outputs: BTreeMap<RelPath, Snapshot>,
+        origin: Origin,
+    ) -> Self {
+        const MOST_LISTED: usize = 100;
+        let outs = outputs.iter().map(|(path, output)| (path.clone(), output.content())).collect();
+        let small = |(path, output)| match output {
+            Snapshot::Directory(listing) if listing.len() <= MOST_LISTED => Some((path, listing)),
+            _ => None,
+        };
+        let listings = outputs.into_iter().filter_map(small).collect();
+        Self { job, key: manifest.key(), outs, manifest, origin, kept: Vec::new(), listings }
+    }
+
+    /// The files of a directory out, if the record lists them.
+    pub(crate) fn listing(&self, out: &RelPath) -> Option<Snapshot> {
+        let snapshot = Snapshot::Directory(self.listings.get(out)?.clone());
+        (Some(&snapshot.content()) == self.outs.get(out)).then_some(snapshot)
+    }
+
     pub(crate) fn is_consistent(&self) -> bool {
         self.key == self.manifest.key() && self.outs.keys().eq(&self.manifest.outs)
     }
@@ -148,7 +174,11 @@ impl Entry {
 
     /// `None` if the line was edited or does not add up.
     pub fn record(&self) -> Option<Record> {
-        let record: Record = serde_json::from_str(&self.line).ok()?;
-        (self.sealed && record.is_consistent()).then_some(record)
+        self.unverified().filter(|record| self.sealed && record.is_consistent())
+    }
+
+    /// Whatever the line says.
+    pub fn unverified(&self) -> Option<Record> {
+        serde_json::from_str(&self.line).ok()
     }
 }

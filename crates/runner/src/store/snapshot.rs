@@ -104,6 +104,11 @@ impl Snapshot {
         self.entries().filter_map(|(inner, blob)| Some((inner, blob?)))
     }
 
+    /// Each file's digest by its project path, when the snapshot is at `base`.
+    pub fn digests(&self, base: &RelPath) -> BTreeMap<RelPath, Digest> {
+        self.files().map(|(inner, blob)| (name_below(base, inner), blob.digest)).collect()
+    }
+
     pub fn size(&self) -> u64 {
         self.files().fold(0, |sum, (_, blob)| sum.saturating_add(blob.size))
     }
