@@ -23,10 +23,11 @@ from pathlib import Path
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
-from torch import Tensor, nn
+from torch import Tensor
 
 from loss import Batch, Objective, pad, sad_loss
 from model import PAD, Config, Transformer
+from weights import stored_weights
 
 TOLERANCE = 1e-4
 SHOWN_GRADIENTS = 5
@@ -100,19 +101,6 @@ def load(path: Path, config: Config) -> Transformer:
         for name, stored in read_like(path, weights).items():
             weights[name].copy_(stored)
     return model
-
-
-def stored_weights(model: Transformer) -> dict[str, Tensor]:
-    """The model's parameters under the names that the files use."""
-    weights: dict[str, Tensor] = {}
-    for path, module in model.named_modules():
-        name = path.replace(".layers.", ".").replace(".attention", ".self")
-        own = dict(module.named_parameters(recurse=False))
-        if isinstance(module, nn.LayerNorm):
-            own["scale"] = own.pop("weight")
-        for key, parameter in own.items():
-            weights[name if len(own) == 1 else f"{name}.{key}"] = parameter
-    return weights
 
 
 def read_like(path: Path, expected: dict[str, Tensor]) -> dict[str, Tensor]:

@@ -18,6 +18,7 @@ from safetensors.torch import save_file
 import parity
 from loss import Batch, Objective, Record, sad_loss, split
 from model import BOS, EOS, PAD, Config, Transformer, aligned_positions, bucket
+from weights import stored_weights
 
 BAR = 3
 TINY = Config(12, 9, width=16, mlp=24, heads=2, layers=2, stride=8, distance=20)
@@ -91,7 +92,7 @@ class TwinTest(unittest.TestCase):
     def test_parity_passes_the_twins_own_results_and_nothing_else(self) -> None:
         batch, objective = self.batch, Objective(BAR)
         loss = sad_loss(self.logits, self.synthesizer, batch, objective, self.sample)
-        weights = parity.stored_weights(self.decomposer)
+        weights = stored_weights(self.decomposer)
         gradients = torch.autograd.grad(loss, list(weights.values()))
         results = {f"grad.{n}": g.contiguous() for n, g in zip(weights, gradients, strict=True)}
         results["decomposer_logits"] = self.logits.masked_fill(batch.subgoals[..., None] == PAD, 9)
@@ -104,7 +105,7 @@ class TwinTest(unittest.TestCase):
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         (folder / "case.json").write_text(json.dumps(case))
         save_file(weights, folder / "decomposer.safetensors")
-        save_file(parity.stored_weights(self.synthesizer), folder / "synthesizer.safetensors")
+        save_file(stored_weights(self.synthesizer), folder / "synthesizer.safetensors")
 
         for name, shift, agrees in [
             ("decomposer_logits", 5e-5, True),
