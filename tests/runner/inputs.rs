@@ -147,6 +147,23 @@ fn a_program_that_cannot_be_pinned_voids_the_result_when_it_changes() {
 }
 
 #[test]
+fn a_binary_that_is_overwritten_in_place_is_not_started() {
+    let project = Project::new(
+        "stages:\n  first: {run: gate g; touch a, outs: [a]}\n  use: {run: [tool, to, out], deps: [a], outs: [out]}",
+    );
+    let tool = project.home.join("bin/tool");
+    build_tool(&project, 2);
+    let newer = std::fs::read(&tool).unwrap();
+    build_tool(&project, 1);
+    let run = project.start("run");
+    project.await_gate("g", 1);
+    write_stealthily(&tool, newer);
+    project.open_gate("g");
+    run.wait().exits(1).says("changed during the run");
+    assert!(!project.has("out"));
+}
+
+#[test]
 fn an_undeclared_file_is_absent_and_the_error_says_so() {
     let project = Project::new("stages: {a: {run: cat data/x > out, outs: [out]}}");
     project.write("data/x", "1");

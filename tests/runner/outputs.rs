@@ -243,3 +243,12 @@ fn the_store_may_be_on_another_file_system() {
     assert_eq!(project.run(""), NOTHING);
     project.repro("audit").exits(0);
 }
+
+#[test]
+fn a_huge_output_is_taken_in_whole_with_little_memory() {
+    let project =
+        Project::new("stages: {a: {run: truncate -s 260M big; echo end >> big, outs: [big]}}");
+    let limited = format!("ulimit -d 100000; exec '{}' run", env!("CARGO_BIN_EXE_repro"));
+    Running::new(project.command("bash").args(["-c", &limited])).wait().exits(0);
+    project.repro("audit").exits(0).says("intact: yes");
+}

@@ -32,8 +32,8 @@ fn a_bad_pipeline_exits_2_with_the_place_and_the_fix() {
             &["pipeline.yaml:6: stages.b.deps:", "did you mean `input.txt`?"],
         ),
         ("run: echo\n    deps: ['*.txt']", &["deps are not patterns"]),
-        ("run: echo\n    deps: [../x]", &["`../x` leaves the project"]),
-        ("run: echo\n    outs: [/tmp/x]", &["`/tmp/x` leaves the project"]),
+        ("run: echo\n    outs: [../x]", &["`../x` leaves the project"]),
+        ("run: echo\n    deps: [/x]", &["`/x` leaves the project"]),
         ("run: echo\n    outs: [.]", &["does not name a file"]),
         ("run: echo\n    outs: [out]", &["overlaps `out` of b"]),
         (
@@ -87,6 +87,7 @@ fn bad_files_are_refused_with_their_cause() {
         (b"stage: {}".to_vec(), "did you mean `stages`?"),
         (b"- a".to_vec(), "expected a map with"),
         (b"stages:\n\ta: 1".to_vec(), "indent with spaces"),
+        ("params:\u{a0}{}\nstages: {}".into(), "no-break space"),
         (b"\xff\xfes\0".to_vec(), "save it as UTF-8"),
         (
             b"params: {seeds: 1}\nprofiles: {p: {seed: 2}}\nstages: {a: {run: x}}".to_vec(),

@@ -39,7 +39,10 @@ fn a_bad_lock_file_is_named_and_nothing_runs() {
         (lock[..lock.len() - 30].to_owned(), "EOF while parsing"),
         (lock.replace("\"format\":1", "\"format\":2"), "a newer repro wrote it"),
         (lock.replace("out/default/1.txt", "../victim"), "not a plain path inside the project"),
-        (lock.replace("out/default/1.txt", "/victim"), "not a plain path inside the project"),
+        (
+            lock.replace("out/default/1.txt", &format!("{}/victim", project.home.display())),
+            "not a plain path inside the project",
+        ),
         (lock.replace("out/default/1.txt", ".git/config"), "cannot be an output"),
     ];
     for (text, message) in cases {
@@ -58,6 +61,20 @@ fn a_newer_store_is_refused() {
     let project = study();
     project.write(".repro/format", "2\n");
     project.repro("run").exits(2).says(".repro has format 2").says("upgrade repro");
+}
+
+#[test]
+fn a_directory_of_other_files_is_not_taken_for_a_store() {
+    let project = study();
+    let (scratch, precious) = (project.home.join("scratch"), project.home.join("scratch/runs/old"));
+    write(&precious, "");
+    project.remove(".repro/runs");
+    symlink(scratch.join("runs"), project.path(".repro/runs")).unwrap();
+    project.repro("gc").exits(2).says("is not a store");
+    project.remove(".repro");
+    symlink(&scratch, project.path(".repro")).unwrap();
+    project.repro("run --force").exits(2).says("is not a store");
+    assert!(precious.exists());
 }
 
 #[test]

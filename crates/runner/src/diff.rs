@@ -43,6 +43,8 @@ pub struct FileDiff {
     pub cells: Vec<Change>,
 }
 
+type File = (RelPath, Digest);
+
 struct Side<'a> {
     root: &'a Path,
     store: &'a Store,
@@ -128,7 +130,7 @@ impl<'a> Side<'a> {
     }
 
     /// A job's files, under names that leave out the profiles being compared.
-    fn files(&self, record: &Record, profiles: [&str; 2]) -> BTreeMap<String, (RelPath, Digest)> {
+    fn files(&self, record: &Record, profiles: [&str; 2]) -> BTreeMap<String, File> {
         let files_of = |(out, &content): (&RelPath, &Content)| match record
             .listing(out)
             .or_else(|| self.store.snapshot(content).ok())
@@ -166,8 +168,8 @@ fn file_diffs((old, before): (&Side, &Record), (new, after): (&Side, &Record)) -
     }
     let profiles = [old.profile.as_str(), new.profile.as_str()];
     let (before, after) = (old.files(before, profiles), new.files(after, profiles));
-    let file = |(_, a, b): (_, Option<&(RelPath, Digest)>, Option<&(RelPath, Digest)>)| {
-        let digest = |file: Option<&(RelPath, Digest)>| file.map(|(_, digest)| digest.to_string());
+    let file = |(_, a, b): (_, Option<&File>, Option<&File>)| {
+        let digest = |file: Option<&File>| file.map(|(_, digest)| digest.to_string());
         let digests = Change { what: b.or(a)?.0.to_string(), old: digest(a), new: digest(b) };
         (digests.old != digests.new).then_some(())?;
         let tables = a.zip(b).and_then(|(a, b)| old.table(&a.0, &a.1).zip(new.table(&b.0, &b.1)));

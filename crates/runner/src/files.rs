@@ -1,7 +1,7 @@
-//! File-system steps that several modules share: removal, listing and advisory locks.
+//! File-system steps that several modules share: copying, removal, listing and advisory locks.
 
 use std::fs::{self, File, Permissions, TryLockError};
-use std::io;
+use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -64,6 +64,27 @@ pub(crate) fn children(directory: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = paths.collect::<io::Result<Vec<_>>>().cannot("list", directory)?;
     paths.sort();
     Ok(paths)
+}
+
+/// Copies a synced file in the kernel, which shares the blocks where the file system can.
+pub(crate) fn copy(from: &File, to: &mut File) -> io::Result<()> {
+    const CHUNK: u64 = 8 << 20;
+    const HUGE: u64 = 256 << 20;
+    if from.metadata()?.len() < HUGE {
+        return io::copy(&mut &*from, to).map(drop);
+    }
+    // A huge file gives its cached pages to its copy: twice the pages would take twice as long.
+    let mut copied = 0;
+    while let length @ 1.. = io::copy(&mut from.take(CHUNK), to)? {
+        #[cfg(target_os = "linux")]
+        // SAFETY: advice about an open descriptor; no memory is involved.
+        unsafe {
+            let descriptor = std::os::fd::AsRawFd::as_raw_fd(from);
+            libc::posix_fadvise(descriptor, copied as _, length as _, libc::POSIX_FADV_DONTNEED);
+        }
+        copied += length;
+    }
+    Ok(())
 }
 
 pub(crate) fn sync_parent(path: &Path) {

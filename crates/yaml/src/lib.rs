@@ -32,7 +32,7 @@ pub fn from_str<T: DeserializeOwned>(text: &str) -> Result<T, Error> {
     let budget = Budget { values: Cell::new(MAX_VALUES), text: Cell::new(MAX_TEXT) };
     let value = Load { budget: &budget, depth: 0, siblings: None }
         .deserialize(Deserializer::from_str(text))
-        .map_err(Error::from_parser)?;
+        .map_err(|error| Error::from_parser(text, error))?;
     serde_path_to_error::deserialize(value).map_err(|error| {
         let steps = error.path().iter().filter_map(|segment| match segment {
             Segment::Seq { index } => Some(Step::Index(*index)),
@@ -97,7 +97,7 @@ impl Error {
         Self { message, line, path: Vec::new() }
     }
 
-    fn from_parser(error: serde_yaml::Error) -> Self {
+    fn from_parser(text: &str, error: serde_yaml::Error) -> Self {
         let mut message = error.to_string();
         if let Some(at) = error.location() {
             let place = format!(" at line {} column {}", at.line(), at.column());
@@ -106,7 +106,13 @@ impl Error {
         if message.contains("repetition limit exceeded") {
             message = "aliases expand too far: over 100 uses for each value written".into();
         }
-        Self::at(error.location().map(|at| at.line()), message)
+        let line = error.location().map(|at| at.line());
+        let mut nearby =
+            text.lines().take(line.unwrap_or(0)).skip(line.unwrap_or(0).saturating_sub(2));
+        if nearby.any(|line| line.contains('\u{a0}')) {
+            message += " (is the no-break space on this line or the one before meant as a space?)";
+        }
+        Self::at(line, message)
     }
 }
 
@@ -139,33 +145,34 @@ fn too_deep() -> String {
 /// `serde_yaml` scans a whole document before it checks any depth, and its scanner takes time
 /// quadratic in the depth of `[[[[`. So the same scanner runs first, and stops at the limit.
 fn check_flow_depth(text: &str) -> Result<(), Error> {
-    use unsafe_libyaml as yaml;
-    let mut parser = MaybeUninit::<yaml::yaml_parser_t>::uninit();
-    let mut token = MaybeUninit::<yaml::yaml_token_t>::uninit();
+    let mut parser = MaybeUninit::<unsafe_libyaml::yaml_parser_t>::uninit();
+    let mut token = MaybeUninit::<unsafe_libyaml::yaml_token_t>::uninit();
     let (parser, token) = (parser.as_mut_ptr(), token.as_mut_ptr());
     let mut depth = 0_usize;
     let mut line = 0;
     // SAFETY: the parser is initialised before use, never moves, and is deleted while `text` is
     // still borrowed. A token is read only after a successful scan, and deleted once.
     unsafe {
-        assert!(yaml::yaml_parser_initialize(parser).ok, "out of memory");
-        yaml::yaml_parser_set_input_string(parser, text.as_ptr(), text.len() as u64);
-        while depth <= MAX_DEPTH && yaml::yaml_parser_scan(parser, token).ok {
+        assert!(unsafe_libyaml::yaml_parser_initialize(parser).ok, "out of memory");
+        unsafe_libyaml::yaml_parser_set_input_string(parser, text.as_ptr(), text.len() as u64);
+        while depth <= MAX_DEPTH && unsafe_libyaml::yaml_parser_scan(parser, token).ok {
             let kind = (*token).type_;
             line = (*token).start_mark.line as usize + 1;
-            yaml::yaml_token_delete(token);
+            unsafe_libyaml::yaml_token_delete(token);
             match kind {
-                yaml::YAML_FLOW_SEQUENCE_START_TOKEN | yaml::YAML_FLOW_MAPPING_START_TOKEN => {
+                unsafe_libyaml::YAML_FLOW_SEQUENCE_START_TOKEN
+                | unsafe_libyaml::YAML_FLOW_MAPPING_START_TOKEN => {
                     depth += 1;
                 }
-                yaml::YAML_FLOW_SEQUENCE_END_TOKEN | yaml::YAML_FLOW_MAPPING_END_TOKEN => {
+                unsafe_libyaml::YAML_FLOW_SEQUENCE_END_TOKEN
+                | unsafe_libyaml::YAML_FLOW_MAPPING_END_TOKEN => {
                     depth = depth.saturating_sub(1);
                 }
-                yaml::YAML_STREAM_END_TOKEN | yaml::YAML_NO_TOKEN => break,
+                unsafe_libyaml::YAML_STREAM_END_TOKEN | unsafe_libyaml::YAML_NO_TOKEN => break,
                 _ => {}
             }
         }
-        yaml::yaml_parser_delete(parser);
+        unsafe_libyaml::yaml_parser_delete(parser);
     }
     if depth > MAX_DEPTH { Err(Error::at(Some(line), too_deep())) } else { Ok(()) }
 }

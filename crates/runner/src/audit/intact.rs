@@ -1,6 +1,6 @@
 //! Checks that the hashes hold: of lock entries, of the working tree and of the store.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, btree_map};
 
 use super::{Findings, Input, Link};
 use crate::plan::differences;
@@ -43,13 +43,13 @@ impl<'a> Checker<'a> {
 
     /// Checks `roots` and every job that their recorded deps lead to.
     pub fn chain(&mut self, roots: &[String]) -> Result<BTreeMap<String, Link>> {
-        let mut chain = BTreeMap::new();
+        let mut chain = BTreeMap::<String, Link>::new();
         let mut pending = roots.to_vec();
         while let Some(job) = pending.pop() {
-            if !chain.contains_key(&job) {
-                let link = self.job(&job)?;
+            if let btree_map::Entry::Vacant(slot) = chain.entry(job) {
+                let link = self.job(slot.key())?;
                 pending.extend(link.inputs.iter().filter_map(|input| input.job.clone()));
-                chain.insert(job, link);
+                slot.insert(link);
             }
         }
         Ok(chain)

@@ -2,6 +2,7 @@
 
 mod expand;
 mod expr;
+mod fields;
 mod graph;
 mod outs;
 mod params;

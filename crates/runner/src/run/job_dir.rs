@@ -129,7 +129,7 @@ impl JobDir {
 
 pub(crate) fn log_is_locked(directory: &Path) -> bool {
     let log = File::options().append(true).open(directory.join(LOG));
-    log.is_ok_and(|log| log.try_lock().and_then(|()| Ok(drop(log.unlock()))).is_err())
+    log.is_ok_and(|log| log.try_lock().map(|()| log.unlock()).is_err())
 }
 
 /// The directories whose job is running although its runner is dead.

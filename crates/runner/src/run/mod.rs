@@ -1,8 +1,11 @@
 //! `repro run`: brings targets up to date.
 
+mod attempt;
+mod diagnose;
 mod execute;
 pub(crate) mod job_dir;
 mod launch;
+mod origin;
 mod process;
 mod rerun;
 mod resources;

@@ -48,7 +48,7 @@ pub(super) struct Scheduler<'a> {
     ready: Vec<JobId>,
     lanes: BTreeMap<Lane, BinaryHeap<Priority>>,
     /// Jobs that another runner is executing. They are tried again at the next tick.
-    busy: Vec<Box<Task>>,
+    busy: Vec<Task>,
     awaited: HashSet<JobId>,
     pool: Pool,
     active: usize,
@@ -283,7 +283,7 @@ impl<'a> Scheduler<'a> {
                 if self.awaited.insert(id) {
                     self.tell(Event::Note(&format!("{name}: waiting for another run that has it")));
                 }
-                self.busy.push(task);
+                self.busy.push(*task);
             }
             Outcome::Failed(failure) => self.fail(id, failure),
             Outcome::Interrupted => {
@@ -313,7 +313,7 @@ impl<'a> Scheduler<'a> {
 
     fn tick(&mut self) {
         for task in std::mem::take(&mut self.busy) {
-            self.enqueue(task, None);
+            self.enqueue(Box::new(task), None);
         }
         let time_left = || {
             let unfinished = self.plan.jobs.iter().filter_map(|&id| match &self.states[id] {

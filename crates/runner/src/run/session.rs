@@ -28,8 +28,8 @@ pub(crate) struct Session {
 impl Session {
     pub fn begin(project: &Project) -> Result<Self> {
         let store = &project.store;
-        let in_use = FileLock::shared(&store.path(IN_USE))?;
         store.create()?;
+        let in_use = FileLock::shared(&store.path(IN_USE))?;
         let _tree = store.lock_tree()?;
         let runs = store.path("runs");
         let directory = files::with_parent(&runs.join("x"), || tempfile::tempdir_in(&runs));

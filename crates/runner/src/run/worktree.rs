@@ -4,7 +4,7 @@
 //! bring back from the store is moved aside, never deleted.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind::CrossesDevices};
+use std::io::ErrorKind::CrossesDevices;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -115,9 +115,8 @@ impl Worktree<'_> {
             return store::copy_checked(&object, blob, to)?
                 .ok_or_else(|| store.evict(&blob.digest));
         }
-        // The kernel copies, and shares the blocks where the file system can.
         let mut file = store::create_for(blob.executable, to)?;
-        io::copy(&mut File::open(&object).cannot("read", &object)?, &mut file)
+        files::copy(&File::open(&object).cannot("read", &object)?, &mut file)
             .cannot("write", to)?;
         Ok(file)
     }

@@ -44,8 +44,22 @@ impl Store {
     /// Writes nothing. A store that does not exist reads as an empty one.
     pub fn open(root: &Path) -> Result<Self> {
         let store = Self { directory: root.join(STORE_DIR) };
+        // Listed before the format is read, since another run may be creating the store.
+        let entries = files::children(&store.directory)?;
         let path = store.path("format");
         let text = if_present(fs::read_to_string(&path)).cannot("read", &path)?;
+        // Clean-ups delete from the store, so it must not be, or lead to, someone's own files.
+        let is_foreign = |entry: &&PathBuf| {
+            let name = entry.file_name().unwrap_or_default().to_string_lossy();
+            entry.is_symlink() || (text.is_none() && !name.starts_with('.') && name != "lost+found")
+        };
+        if let Some(entry) = entries.iter().find(is_foreign) {
+            return Err(Error::invalid(format!(
+                "{STORE_DIR} is not a store: it holds {}",
+                shown(entry)
+            ))
+            .hint("let .repro be missing, or an empty directory, or a link to one"));
+        }
         match text.map_or(Ok(FORMAT), |text| text.trim().parse()) {
             Ok(found) if found > FORMAT => Err(Error::newer_format(STORE_DIR, found, FORMAT)),
             Ok(_) => Ok(store),
@@ -74,10 +88,15 @@ impl Store {
         Ok(projects)
     }
 
+    /// To be called before anything else is written.
     pub fn create(&self) -> Result<()> {
         if !self.exists() {
+            replace(&self.directory, &self.path("format"), true, |file| {
+                writeln!(file, "{FORMAT}")
+            })?;
+        }
+        if !self.path(".gitignore").exists() {
             self.replace(&self.path(".gitignore"), false, |file| writeln!(file, "*"))?;
-            self.replace(&self.path("format"), true, |file| writeln!(file, "{FORMAT}"))?;
         }
         if let Some(root) = self.directory.parent().filter(|_| self.directory.is_symlink()) {
             let root = root.as_os_str().as_encoded_bytes();
@@ -119,27 +138,13 @@ impl Store {
         Ok(found)
     }
 
-    /// Writes a file of the store under a temporary name, then renames it.
     fn replace(
         &self,
         path: &Path,
         sync: bool,
         write: impl FnOnce(&mut File) -> io::Result<()>,
     ) -> Result<()> {
-        let replace = || {
-            let mut builder = tempfile::Builder::new();
-            builder.permissions(Permissions::from_mode(0o666));
-            let directory = self.path("tmp");
-            let mut draft = with_parent(&directory.join("x"), || builder.tempfile_in(&directory))?;
-            write(draft.as_file_mut())?;
-            if sync {
-                draft.as_file().sync_data()?;
-            }
-            with_parent(path, || fs::rename(draft.path(), path))?;
-            draft.disable_cleanup(true);
-            Ok(())
-        };
-        replace().cannot("write", path)
+        replace(&self.path("tmp"), path, sync, write)
     }
 
     /// `Damaged` if the record is there but cannot be believed.
@@ -328,6 +333,28 @@ impl Store {
         paths.iter().rev().for_each(|path| files::sync_parent(path));
         Ok(())
     }
+}
+
+/// Writes a file under a temporary name in `directory`, then renames it to `path`.
+fn replace(
+    directory: &Path,
+    path: &Path,
+    sync: bool,
+    write: impl FnOnce(&mut File) -> io::Result<()>,
+) -> Result<()> {
+    let replace = || {
+        let mut builder = tempfile::Builder::new();
+        builder.permissions(Permissions::from_mode(0o666));
+        let mut draft = with_parent(&directory.join("x"), || builder.tempfile_in(directory))?;
+        write(draft.as_file_mut())?;
+        if sync {
+            draft.as_file().sync_data()?;
+        }
+        with_parent(path, || fs::rename(draft.path(), path))?;
+        draft.disable_cleanup(true);
+        Ok(())
+    };
+    replace().cannot("write", path)
 }
 
 fn bad_object(path: &Path) -> Error {
