@@ -4,6 +4,7 @@
     python benchmarks/twin/parity.py CASE_DIR...
 
 Exits 0 if every value agrees to 1e-4, 1 if one does not, and 2 if a case cannot be read.
+A loss above 1 is judged by its relative error: it multiplies two sums of many f32 logarithms.
 The relative error is a tensor's largest difference over the twin's largest magnitude in it.
 
 A case folder holds:
@@ -39,6 +40,11 @@ class Difference:
     name: str
     absolute: float
     relative: float
+
+    @property
+    def misses(self) -> bool:
+        error = min(self.absolute, self.relative) if self.name == "loss" else self.absolute
+        return error > TOLERANCE
 
 
 def main() -> int:
@@ -122,7 +128,7 @@ def difference(name: str, rust: Tensor, twin: Tensor) -> Difference:
 
 def report(folder: Path, differences: list[Difference]) -> bool:
     """Prints the loss, the logits and the worst gradients. Returns whether all agree."""
-    misses = sum(d.absolute > TOLERANCE for d in differences)
+    misses = sum(d.misses for d in differences)
     print(f"{folder}: {misses} of {len(differences)} tensors differ by more than {TOLERANCE:.0e}")
     gradients = [d for d in differences if d.name.startswith("grad.")]
     shown = [d for d in differences if d not in gradients]
@@ -131,7 +137,7 @@ def report(folder: Path, differences: list[Difference]) -> bool:
         shown.append(worst)
     print(f"  {'':<36} absolute  relative")
     for d in shown:
-        verdict = "  MISS" if d.absolute > TOLERANCE else ""
+        verdict = "  MISS" if d.misses else ""
         print(f"  {d.name:<36} {d.absolute:8.1e}  {d.relative:8.1e}{verdict}")
     return misses == 0
 

@@ -50,7 +50,11 @@ pub fn sad(folder: &Path, words: &str) -> Command {
 
 pub fn succeed(command: &mut Command) -> String {
     let Output { status, stdout, stderr } = command.output().unwrap();
-    assert!(status.success(), "{command:?}: {}", String::from_utf8_lossy(&stderr));
+    assert!(
+        status.success(),
+        "{command:?}: {}",
+        String::from_utf8_lossy(&[stdout, stderr].concat())
+    );
     String::from_utf8(stdout).unwrap()
 }
 

@@ -10,7 +10,7 @@ use tch::{Kind, Tensor};
 
 use crate::decoder::Decoder;
 use crate::layers::{Linear, Parts, Scope, Stack, embed};
-use crate::packing::Packing;
+use crate::packing::Packer;
 use crate::weights::Init;
 use crate::{Backend, Cache, Config, MASKED, Memory, Network, Query, Source};
 
@@ -72,7 +72,7 @@ impl<D: Cells> Network<D> for Compact<D> {
             token_embedding: small(source, "token_embedding", vocabulary, width),
             slot_embedding: small(source, "slot_embedding", layout.slots, width),
             aligned: Linear::square(source, "aligned".to_owned(), width, 1),
-            decoder: Decoder::new(source, config, None),
+            decoder: Decoder::new(source, config, None, Packer::exact(source.backend)),
             logits: Linear::biased(source, "logits", width, vocabulary as i64, Init::Head),
             gates: Linear::biased(source, "gates", width, layout.copies as i64, Init::Head),
             vocabulary,
@@ -128,8 +128,8 @@ impl<D: Cells> Network<D> for Compact<D> {
         let x = self.features.apply_to_parts(&symbols, &numbers).view([-1, positions, self.width]);
         let mut x = (x + &self.position_embedding).view([items, self.width]);
 
-        let rows =
-            Packing::of_lengths(vec![D::LAYOUT.positions; inputs.len() * D::VISIBLE], self.backend);
+        let rows = Packer::exact(self.backend)
+            .of_lengths(vec![D::LAYOUT.positions; inputs.len() * D::VISIBLE]);
         let scope = Scope { queries: &rows, buckets: None, mask: None, has_keys: None };
         for (block, pooled) in self.encoder.blocks.iter().zip(&self.pooled) {
             let grids = block.attend_to_self(x, &scope, None).view([-1, cells, self.width]);

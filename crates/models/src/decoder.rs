@@ -4,7 +4,7 @@ use tch::Tensor;
 
 use crate::buckets::Buckets;
 use crate::layers::{Parts, Scope, Stack};
-use crate::packing::Packing;
+use crate::packing::{Packer, Packing};
 use crate::{Backend, Config, MASKED, Query, Source};
 
 /// Encoded inputs, as the decoder reads them.
@@ -36,6 +36,7 @@ impl Cache {
 pub(crate) struct Decoder {
     stack: Stack,
     relative: Option<Relative>,
+    packer: Packer,
     backend: Backend,
 }
 
@@ -46,15 +47,20 @@ pub(crate) struct Relative {
 }
 
 impl Decoder {
-    pub fn new(source: &mut Source, config: &Config, relative: Option<Relative>) -> Self {
+    pub fn new(
+        source: &mut Source,
+        config: &Config,
+        relative: Option<Relative>,
+        packer: Packer,
+    ) -> Self {
         let parts = Parts { cross_attention: true, relative_positions: relative.is_some() };
         let stack = Stack::new(source, "decoder", config, config.decoder_layers, parts);
-        Self { stack, relative, backend: source.backend }
+        Self { stack, relative, packer, backend: source.backend }
     }
 
     /// `positions` has an entry for each row of `encoded`, grouped by input.
     pub fn remember(&self, encoded: Tensor, positions: Vec<Vec<i64>>) -> Memory {
-        let packing = Packing::of_lengths(positions.iter().map(Vec::len), self.backend);
+        let packing = self.packer.of_lengths(positions.iter().map(Vec::len));
         Memory { keys_values: self.stack.remember(&encoded, &packing), encoded, positions }
     }
 
@@ -74,7 +80,7 @@ impl Decoder {
         }
         let (inputs, members): (Vec<_>, Vec<_>) =
             (0..).zip(members).filter(|(_, items)| !items.is_empty()).unzip();
-        let by_input = Packing::new(members, self.backend);
+        let by_input = self.packer.of_groups(members);
         let selected: Vec<_>;
         let mut keys_values = &memory.keys_values;
         if inputs.len() < memory.positions.len() {
@@ -92,7 +98,7 @@ impl Decoder {
             return self.stack.apply(x, &self.own_scope(&by_input, 0), memory, None);
         };
         cache.layers.resize_with(self.stack.blocks.len(), || None);
-        let by_row = Packing::of_lengths(queries.iter().map(|_| 1), self.backend);
+        let by_row = self.packer.of_lengths(queries.iter().map(|_| 1));
         self.stack.apply(
             x,
             &self.own_scope(&by_row, queries[0].prefix.len()),

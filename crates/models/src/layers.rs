@@ -6,7 +6,9 @@ use std::cell::Cell;
 use tch::Tensor;
 
 use crate::buckets::BUCKETS;
+use crate::dropout::Dropout;
 use crate::packing::Packing;
+use crate::product::product;
 use crate::weights::{Init, Source};
 use crate::{Architecture, Backend, Config, MASKED};
 
@@ -54,16 +56,14 @@ impl Linear {
     }
 
     pub fn apply(&self, x: &Tensor) -> Tensor {
-        counted(x.linear(&self.weight, self.bias.as_ref()), self.inputs)
+        counted(product(x, &self.weight, self.bias.as_ref()), self.inputs)
     }
 
     /// The layer on `learned` and `fixed` side by side, without a gradient for `fixed`.
     pub fn apply_to_parts(&self, learned: &Tensor, fixed: &Tensor) -> Tensor {
         let weights = self.weight.split_with_sizes([learned.size()[1], fixed.size()[1]], 1);
-        counted(
-            fixed.linear(&weights[1], self.bias.as_ref()).addmm_(learned, &weights[0].tr()),
-            self.inputs,
-        )
+        let from_fixed = product(fixed, &weights[1].contiguous(), self.bias.as_ref());
+        counted(from_fixed.addmm(learned, &weights[0].tr()), self.inputs)
     }
 }
 
@@ -170,7 +170,7 @@ impl Attention {
         if let Some(has_keys) = &scope.has_keys {
             mixed = mixed * has_keys;
         }
-        self.out.apply(&scope.queries.pack(&mixed)).dropout(self.dropout, true)
+        self.out.apply(&scope.queries.pack(&mixed)).with_dropout(self.dropout)
     }
 }
 
@@ -251,8 +251,8 @@ impl Block {
     }
 
     pub fn feed_forward(&self, x: Tensor, activation: impl Fn(&Tensor) -> Tensor) -> Tensor {
-        let hidden = activation(&self.up.apply(&self.norm.apply(&x))).dropout(self.dropout, true);
-        self.down.apply(&hidden).dropout(self.dropout, true) + x
+        let hidden = activation(&self.up.apply(&self.norm.apply(&x))).with_dropout(self.dropout);
+        self.down.apply(&hidden).with_dropout(self.dropout) + x
     }
 
     fn cross(&self) -> &CrossAttention {
@@ -298,11 +298,12 @@ impl Stack {
 
     pub fn apply(
         &self,
-        mut x: Tensor,
+        items: Tensor,
         own: &Scope,
         memory: Option<(&[Tensor], &Scope)>,
         mut past: Option<&mut [Option<Tensor>]>,
     ) -> Tensor {
+        let mut x = own.queries.add_spare_rows(&items);
         for (layer, block) in self.blocks.iter().enumerate() {
             x = block.attend_to_self(x, own, past.as_deref_mut().map(|past| &mut past[layer]));
             if let Some((keys_values, scope)) = memory {
@@ -310,6 +311,6 @@ impl Stack {
             }
             x = block.feed_forward(x, self.activation);
         }
-        self.norm.apply(&x)
+        own.queries.drop_spare_rows(self.norm.apply(&x))
     }
 }

@@ -8,9 +8,11 @@ pub mod checkpoint;
 mod compact;
 mod config;
 mod decoder;
+mod dropout;
 mod layers;
 mod packing;
 mod paper;
+mod product;
 mod runtime;
 mod weights;
 

@@ -4,14 +4,18 @@
 use std::marker::PhantomData;
 
 use sad_domain::{BOS, EOS, Example, Role, Token, Tokens};
-use tch::{Kind, Tensor};
+use tch::{Device, Kind, Tensor};
 
 use crate::buckets::Buckets;
 use crate::decoder::{Decoder, Relative};
+use crate::dropout::Dropout;
 use crate::layers::{Linear, Parts, Scope, Stack, embed};
-use crate::packing::Packing;
+use crate::packing::{Packer, Packing};
 use crate::weights::Init;
 use crate::{Backend, Cache, Config, Lengths, Memory, Network, Query, Source};
+
+/// About how many state tokens a CPU encodes at once.
+const GROUP_TOKENS: usize = 1500;
 
 pub struct Paper<D> {
     input_embedding: Tensor,
@@ -53,7 +57,7 @@ impl<D: Tokens> Network<D> for Paper<D> {
             output_embedding: source.embedding("output_embedding", vocabulary, config.width),
             state: Stack::new(source, "state", config, config.layers, parts(false)),
             goal: Stack::new(source, "goal", config, config.layers, parts(true)),
-            decoder: Decoder::new(source, config, Some(relative)),
+            decoder: Decoder::new(source, config, Some(relative), Packer::rounded(source.backend)),
             logits: Linear::biased(source, "logits", config.width, vocabulary as i64, Init::Head),
             buckets: Buckets::bidirectional(lengths.distance),
             lengths,
@@ -111,14 +115,30 @@ impl<D: Tokens> Network<D> for Paper<D> {
     }
 
     fn encode(&self, inputs: &[Sequences]) -> Memory {
-        let (x, states) = self.embed_inputs(inputs.iter().flat_map(|input| &input.states));
-        let encoded_states = self.state.apply(x, &self.scope(&states, &states), None, None);
+        let examples: Vec<_> =
+            inputs.iter().flat_map(|input| input.states.iter().zip(&input.goals)).collect();
+        let mut order: Vec<_> = (0..examples.len()).collect();
+        order.sort_by_key(|&example| examples[example].0.len());
+        // Attention pads to the longest state. A CPU gains from taking similar lengths together,
+        // and from tensors that fit its cache; a GPU gains from few, large operations.
+        let tokens: usize = examples.iter().map(|(state, _)| state.len()).sum();
+        let groups = if self.backend.device == Device::Cpu {
+            tokens.div_ceil(GROUP_TOKENS).max(1)
+        } else {
+            1
+        };
+        let encode = |group: &[usize]| {
+            self.encode_examples(&group.iter().map(|&at| examples[at]).collect::<Vec<_>>())
+        };
+        let sorted: Vec<_> = order.chunks(order.len().div_ceil(groups)).map(encode).collect();
 
-        let (x, goals) = self.embed_inputs(inputs.iter().flat_map(|input| &input.goals));
-        let memory = self.goal.remember(&encoded_states, &states);
-        let to_states = self.scope(&goals, &states);
-        let encoded =
-            self.goal.apply(x, &self.scope(&goals, &goals), Some((&memory, &to_states)), None);
+        let (mut rows, mut next) = (vec![0..0; examples.len()], 0);
+        for example in order {
+            rows[example] = next..next + examples[example].1.len() as i64;
+            next = rows[example].end;
+        }
+        let rows: Vec<_> = rows.into_iter().flatten().collect();
+        let encoded = Tensor::cat(&sorted, 0).index_select(0, &self.backend.indices(&rows));
 
         let positions = |input: &Sequences| {
             let starts = (0..).map(|example| example * self.lengths.stride);
@@ -140,7 +160,7 @@ impl<D: Tokens> Network<D> for Paper<D> {
         let tokens: Vec<i64> =
             queries.iter().map(|query| (*query.prefix.last().unwrap_or(&BOS)).into()).collect();
         let x = embed(&self.output_embedding, &self.backend.indices(&tokens))
-            .dropout(self.dropout, true);
+            .with_dropout(self.dropout);
         let position = |query: &Query| match self.role {
             Role::Decomposer => aligned_position(query.prefix, D::SEPARATOR, self.lengths.stride),
             Role::Synthesizer => query.prefix.len() as i64,
@@ -152,14 +172,25 @@ impl<D: Tokens> Network<D> for Paper<D> {
 }
 
 impl<D> Paper<D> {
+    /// The encoded goals of these pairs of state and goal, end to end.
+    fn encode_examples(&self, examples: &[(&Vec<Token>, &Vec<Token>)]) -> Tensor {
+        let (x, states) = self.embed_inputs(examples.iter().map(|(state, _)| *state));
+        let encoded_states = self.state.apply(x, &self.scope(&states, &states), None, None);
+
+        let (x, goals) = self.embed_inputs(examples.iter().map(|(_, goal)| *goal));
+        let memory = self.goal.remember(&encoded_states, &states);
+        let to_states = self.scope(&goals, &states);
+        self.goal.apply(x, &self.scope(&goals, &goals), Some((&memory, &to_states)), None)
+    }
+
     fn embed_inputs<'a>(
         &self,
         sequences: impl Iterator<Item = &'a Vec<Token>> + Clone,
     ) -> (Tensor, Packing) {
         let tokens: Vec<i64> = sequences.clone().flatten().map(|&token| token.into()).collect();
-        let x = embed(&self.input_embedding, &self.backend.indices(&tokens))
-            .dropout(self.dropout, true);
-        (x, Packing::of_lengths(sequences.map(Vec::len), self.backend))
+        let x =
+            embed(&self.input_embedding, &self.backend.indices(&tokens)).with_dropout(self.dropout);
+        (x, Packer::rounded(self.backend).of_lengths(sequences.map(Vec::len)))
     }
 
     fn scope<'a>(&self, queries: &'a Packing, keys: &Packing) -> Scope<'a> {
