@@ -147,6 +147,16 @@ fn the_paper_profile_trains_once_for_both_splits() {
 }
 
 #[test]
+fn the_paper_profile_has_the_settings_that_count_as_a_reproduction() {
+    let plan = repro(&project(), "run claims --profile paper --dry-run");
+    let claims =
+        plan["jobs"].as_array().unwrap().iter().find(|job| job["job"] == "claims").unwrap();
+    let settings = claims["command"].as_str().unwrap().split('\'').nth(1).unwrap();
+    let pinned = std::fs::read_to_string(Path::new(ROOT).join("paper/settings.json")).unwrap();
+    assert_eq!(settings.parse::<Value>().unwrap(), pinned.parse::<Value>().unwrap());
+}
+
+#[test]
 fn a_source_edit_changes_only_the_fingerprints_that_depend_on_it() {
     let workspace = copy_of(&["Cargo.toml", "Cargo.lock", "build.rs", "src", "crates", "stages"]);
     let stages: [(&str, &[&str]); 5] = [
