@@ -118,25 +118,28 @@ impl<D: Tokens> Network<D> for Paper<D> {
         let examples: Vec<_> =
             inputs.iter().flat_map(|input| input.states.iter().zip(&input.goals)).collect();
         let mut order: Vec<_> = (0..examples.len()).collect();
-        order.sort_by_key(|&example| examples[example].0.len());
+        order.sort_by_key(|&at| (examples[at].0.len(), examples[at]));
+        // Each distinct example, and the rows that every example's encoded goal will have.
+        let (mut distinct, mut rows, mut end) = (Vec::new(), vec![0..0; examples.len()], 0);
+        for at in order {
+            let length = examples[at].1.len() as i64;
+            if self.is_new(distinct.last(), &examples[at]) {
+                distinct.push(examples[at]);
+                end += length;
+            }
+            rows[at] = end - length..end;
+        }
+
         // Attention pads to the longest state. A CPU gains from taking similar lengths together,
         // and from tensors that fit its cache; a GPU gains from few, large operations.
-        let tokens: usize = examples.iter().map(|(state, _)| state.len()).sum();
+        let tokens: usize = distinct.iter().map(|(state, _)| state.len()).sum();
         let groups = if self.backend.device == Device::Cpu {
             tokens.div_ceil(GROUP_TOKENS).max(1)
         } else {
             1
         };
-        let encode = |group: &[usize]| {
-            self.encode_examples(&group.iter().map(|&at| examples[at]).collect::<Vec<_>>())
-        };
-        let sorted: Vec<_> = order.chunks(order.len().div_ceil(groups)).map(encode).collect();
-
-        let (mut rows, mut next) = (vec![0..0; examples.len()], 0);
-        for example in order {
-            rows[example] = next..next + examples[example].1.len() as i64;
-            next = rows[example].end;
-        }
+        let groups = distinct.chunks(distinct.len().div_ceil(groups));
+        let sorted: Vec<_> = groups.map(|group| self.encode_examples(group)).collect();
         let rows: Vec<_> = rows.into_iter().flatten().collect();
         let encoded = Tensor::cat(&sorted, 0).index_select(0, &self.backend.indices(&rows));
 
@@ -172,15 +175,37 @@ impl<D: Tokens> Network<D> for Paper<D> {
 }
 
 impl<D> Paper<D> {
-    /// The encoded goals of these pairs of state and goal, end to end.
+    /// Without dropout, equal inputs have equal encodings, so a repeat need not be encoded. SAD's
+    /// two reward passes share their states, and so do the subgoals in a beam.
+    fn is_new<T: PartialEq>(&self, previous: Option<&T>, next: &T) -> bool {
+        self.dropout > 0.0 || previous != Some(next)
+    }
+
+    /// The encoded goals of these sorted pairs of state and goal, end to end.
     fn encode_examples(&self, examples: &[(&Vec<Token>, &Vec<Token>)]) -> Tensor {
-        let (x, states) = self.embed_inputs(examples.iter().map(|(state, _)| *state));
-        let encoded_states = self.state.apply(x, &self.scope(&states, &states), None, None);
+        let (mut distinct, mut owners) = (Vec::new(), Vec::new());
+        for (state, _) in examples {
+            if self.is_new(distinct.last(), state) {
+                distinct.push(*state);
+            }
+            owners.push(distinct.len() as i64 - 1);
+        }
+        let (x, states) = self.embed_inputs(distinct.iter().copied());
+        let own = self.scope(&states, states.lengths(), states.longest);
+        let mut memory = self.goal.remember(&self.state.apply(x, &own, None, None), &states);
+        if distinct.len() < examples.len() {
+            let owners = self.backend.indices(&owners);
+            memory.iter_mut().for_each(|layer| *layer = layer.index_select(0, &owners));
+        }
 
         let (x, goals) = self.embed_inputs(examples.iter().map(|(_, goal)| *goal));
-        let memory = self.goal.remember(&encoded_states, &states);
-        let to_states = self.scope(&goals, &states);
-        self.goal.apply(x, &self.scope(&goals, &goals), Some((&memory, &to_states)), None)
+        let own = self.scope(&goals, goals.lengths(), goals.longest);
+        let to_states = self.scope(
+            &goals,
+            examples.iter().map(|(state, _)| state.len()).collect(),
+            states.longest,
+        );
+        self.goal.apply(x, &own, Some((&memory, &to_states)), None)
     }
 
     fn embed_inputs<'a>(
@@ -193,11 +218,11 @@ impl<D> Paper<D> {
         (x, Packer::rounded(self.backend).of_lengths(sequences.map(Vec::len)))
     }
 
-    fn scope<'a>(&self, queries: &'a Packing, keys: &Packing) -> Scope<'a> {
-        let buckets = self.backend.indices(&self.buckets.grid(0..queries.longest, keys.longest));
+    fn scope<'a>(&self, queries: &'a Packing, keys: Vec<usize>, longest: usize) -> Scope<'a> {
+        let buckets = self.backend.indices(&self.buckets.grid(0..queries.longest, longest));
         Scope {
-            buckets: Some(buckets.view([1, queries.longest as i64, keys.longest as i64])),
-            ..Scope::masked(queries, keys.lengths(), keys.longest, self.backend)
+            buckets: Some(buckets.view([1, queries.longest as i64, longest as i64])),
+            ..Scope::masked(queries, keys, longest, self.backend)
         }
     }
 }
