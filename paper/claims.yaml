@@ -1,8 +1,9 @@
 # The claims of Solver-Aware Decompositions for Programming-by-Example (arXiv 2608.03461), each
 # with the table cells that it rests on and its test. docs/report.md explains the fields.
 #
-# Every test and tolerance was fixed from the paper's statements, before this pipeline had any
-# result. Do not change one to suit a result.
+# Every test and tolerance was fixed from the paper's statements, before anyone had seen a
+# result other than the smoke profile's, whose models are all but untrained. Do not change one to
+# suit a result.
 
 - id: C1
   text: >-
@@ -136,7 +137,8 @@
         - {domain: robustfill, split: length-generalisation}
     - what: Solver-blind's task accuracy (%)
       column: baseline_mean
-      tests: [{above: 5, miss: inconclusive}]
+      precondition_by: [split]
+      tests: [{above: 5}]
       cases:
         - {domain: robustfill, split: in-distribution}
         - {domain: robustfill, split: length-generalisation}
@@ -240,7 +242,7 @@
         - {domain: lambdabeam, published: above 0}
 
 # The methods are the paper's three. Accuracy that has reached zero cannot fall, so RobustFill's
-# must not have.
+# must not have by the last length, nor a list domain's at the first.
 - id: C10
   text: >-
     For every method, accuracy falls more slowly with length on RobustFill than on DeepCoder and
@@ -261,6 +263,12 @@
     - file: paper/${{ profile }}/tables/accuracy-by-length.csv
       row: {domain: robustfill, length: 5}
       column: accuracy
+    - file: paper/${{ profile }}/tables/accuracy-by-length.csv
+      row: {domain: deepcoder, length: 1}
+      column: accuracy
+    - file: paper/${{ profile }}/tables/accuracy-by-length.csv
+      row: {domain: lambdabeam, length: 1}
+      column: accuracy
   measures:
     - what: RobustFill's slope minus this domain's (points per step)
       column: versus_robustfill
@@ -274,11 +282,23 @@
         - {domain: lambdabeam, method: exedec, published: above 0}
     - what: Task accuracy at length 5 (%)
       column: accuracy
-      tests: [{above: 5, miss: inconclusive}]
+      precondition_by: [method]
+      tests: [{above: 5}]
       cases:
         - {domain: robustfill, method: sad}
         - {domain: robustfill, method: solver-blind}
         - {domain: robustfill, method: exedec}
+    - what: Task accuracy at length 1 (%)
+      column: accuracy
+      precondition_by: [domain, method]
+      tests: [{above: 5}]
+      cases:
+        - {domain: deepcoder, method: sad}
+        - {domain: deepcoder, method: solver-blind}
+        - {domain: deepcoder, method: exedec}
+        - {domain: lambdabeam, method: sad}
+        - {domain: lambdabeam, method: solver-blind}
+        - {domain: lambdabeam, method: exedec}
 
 # Where next to nothing is solved, a small gain says nothing of the oracle.
 - id: C11
@@ -314,7 +334,8 @@
         - {domain: lambdabeam, split: length-generalisation, baseline: solver-blind, published: below 2}
     - what: Task accuracy without the oracle (%)
       column: baseline_mean
-      tests: [{above: 5, miss: inconclusive}]
+      precondition_by: [domain, split, baseline]
+      tests: [{above: 5}]
       cases:
         - {domain: deepcoder, split: in-distribution, baseline: sad}
         - {domain: deepcoder, split: length-generalisation, baseline: sad}
@@ -464,9 +485,10 @@
         - {domain: deepcoder, published: above 0}
         - {domain: lambdabeam, published: above 0}
 
+# The paper gives LambdaBeam's share to one decimal, so it must round to 0.0.
 - id: C18
   text: >-
-    SAD-only solutions have the ground truth's text in under 2% of cases on DeepCoder, and never
+    SAD-only solutions have the ground truth's text in under 2% of cases on DeepCoder, and in 0.0%
     on LambdaBeam.
   evidence:
     - file: paper/${{ profile }}/tables/sad-only.csv
@@ -476,12 +498,18 @@
       row: {domain: lambdabeam}
       column: same_text
   measures:
-    - what: Solutions with the ground truth's text (%)
+    - what: DeepCoder solutions with the ground truth's text (%)
       column: same_text
-      tests: [{within: 0.5, scale: paper}]
+      decimals: 2
+      tests: [{below: 2, scale: paper}]
       cases:
-        - {domain: deepcoder, published: [0, 2]}
-        - {domain: lambdabeam, published: 0}
+        - {domain: deepcoder, published: below 2}
+    - what: LambdaBeam solutions with the ground truth's text (%)
+      column: same_text
+      decimals: 2
+      tests: [{below: 0.05, scale: paper}]
+      cases:
+        - {domain: lambdabeam, published: "0.0"}
 
 - id: C19
   text: >-

@@ -24,7 +24,8 @@ sections:
           Otherwise it is inconclusive. Published magnitudes are tested only in a reproduction.
           Claims about solved tasks are judged under both scorings, and are inconclusive where the
           two verdicts differ. The claims come from the paper's abstract, appendix and project page;
-          its main text was not available. The tests were fixed before this pipeline had any result.
+          its main text was not available. The tests were fixed before any result was seen,
+          other than a smoke test's.
       - table: extent
 
   - title: Terms

@@ -43,6 +43,8 @@ struct Finding<'a> {
     scoring: Option<Scoring>,
     observed: Observed,
     outcome: Outcome,
+    /// A precondition of this case does not hold, so its own tests decide nothing.
+    blocked: bool,
 }
 
 struct Judged<'a> {
@@ -63,7 +65,9 @@ pub fn judge(path: &Path, project: &Path, settings: &Settings, output: &mut Outp
             let findings = findings(measure, &cells, reproduction);
             Ok((measure, findings.with_context(|| format!("{}, `{}`", place(), measure.what))?))
         });
-        judged.push(Judged { claim, measures: measures.collect::<Result<_>>()? });
+        let mut claim = Judged { claim, measures: measures.collect::<Result<_>>()? };
+        claim.apply_preconditions();
+        judged.push(claim);
     }
     output.table(verdict_table(&judged, reproduction));
     output.table(value_table(&judged));
@@ -91,13 +95,35 @@ fn findings<'a>(
         for &scoring in scorings {
             let observed = cells.observe(column, case, scoring)?;
             let outcome = Outcome::all(tests.iter().map(|t| t.judge(observed, case, reproduction)));
-            findings.push(Finding { case, scoring, observed, outcome });
+            findings.push(Finding { case, scoring, observed, outcome, blocked: false });
         }
     }
     Ok(findings)
 }
 
 impl Judged<'_> {
+    fn apply_preconditions(&mut self) {
+        let mut unmet = Vec::new();
+        for (measure, findings) in &self.measures {
+            let missed = findings.iter().filter(|finding| finding.outcome > Outcome::Holds);
+            unmet.extend(missed.map(|finding| (*measure, finding.case, finding.scoring)));
+        }
+        for (measure, findings) in &mut self.measures {
+            for finding in findings.iter_mut().filter(|f| f.outcome != Outcome::NotTestable) {
+                finding.blocked = match measure.precondition_by {
+                    Some(_) => finding.outcome != Outcome::Holds,
+                    None => unmet.iter().any(|&(precondition, case, scoring)| {
+                        precondition.governs(case, finding.case)
+                            && scoring.zip(finding.scoring).is_none_or(|(a, b)| a == b)
+                    }),
+                };
+                if finding.blocked {
+                    finding.outcome = Outcome::Inconclusive;
+                }
+            }
+        }
+    }
+
     fn under(&self, scoring: Scoring) -> Outcome {
         Outcome::all(self.measures.iter().map(|(measure, findings)| {
             let relevant = findings.iter().filter(|f| f.scoring.is_none_or(|own| own == scoring));
@@ -130,6 +156,11 @@ impl Judged<'_> {
             Outcome::Holds if !skipped.is_empty() => "In direction only.",
             Outcome::Inconclusive if any(|_, ours| ours.value.is_none()) => {
                 "Some values are missing."
+            }
+            Outcome::Inconclusive
+                if self.measures.iter().flat_map(|(_, found)| found).any(|f| f.blocked) =>
+            {
+                "A precondition is not met."
             }
             Outcome::Inconclusive
                 if any(|test, ours| test.of == Subject::Interval && ours.interval.is_none()) =>

@@ -56,6 +56,9 @@ pub struct Measure {
     /// One case that holds is enough.
     #[serde(default)]
     pub any: bool,
+    /// Makes this measure a precondition. A case of it that does not hold leaves open each case of
+    /// the claim that does not differ from it in any of these columns.
+    pub precondition_by: Option<Vec<String>>,
 }
 
 fn one() -> usize {
@@ -115,7 +118,7 @@ enum Scale {
 enum Miss {
     #[default]
     Fails,
-    /// For a precondition, or a stand-in for the claimed quantity.
+    /// For a stand-in for the claimed quantity, or a test whose miss shows nothing.
     Inconclusive,
     /// For "there is a task": a small study that finds none refutes nothing.
     FailsInReproduction,
@@ -175,6 +178,11 @@ impl Measure {
     /// Refuses tests that could never decide anything.
     pub fn check(&self) -> Result<()> {
         ensure!(!self.cases.is_empty(), "it has no cases");
+        for column in self.precondition_by.iter().flatten() {
+            ensure!(!self.tests.is_empty(), "a precondition needs a test");
+            let keyed = self.cases.iter().all(|case| case.row.contains_key(column));
+            ensure!(keyed, "`precondition_by` names `{column}`, which a case lacks");
+        }
         let numeric = |case: &Case| case.published.as_ref().and_then(Published::range).is_some();
         for test in &self.tests {
             let bounded = test.above.or(test.at_least).or(test.below).or(test.within).is_some();
@@ -190,7 +198,16 @@ impl Measure {
         let mut sentences: Vec<String> = self.tests.iter().map(Test::sentence).collect();
         sentences.extend(self.tests.is_empty().then(|| "Shown, not tested.".into()));
         sentences.extend(self.any.then(|| "One case is enough.".into()));
+        let precondition = "This is a precondition: a miss leaves the cases that rest on it open.";
+        sentences.extend(self.precondition_by.is_some().then(|| precondition.into()));
         sentences.join(" ")
+    }
+
+    /// Whether `case` rests on this measure's case `own`.
+    pub fn governs(&self, own: &Case, case: &Case) -> bool {
+        let agrees =
+            |column: &String| case.row.get(column).is_none_or(|key| key.0 == own.row[column].0);
+        self.precondition_by.as_ref().is_some_and(|columns| columns.iter().all(agrees))
     }
 }
 

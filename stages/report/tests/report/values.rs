@@ -179,3 +179,26 @@ fn scorings_that_disagree_leave_a_claim_open() {
         ],
     );
 }
+
+#[test]
+fn a_missed_precondition_leaves_only_its_own_cases_open() {
+    let mut project = project(&[("sad", 1, "hhh."), ("exedec", 1, "v...")]);
+    project.claims = project.path("claims.yaml");
+    project.build(&["t-tests"]);
+    let judge = |floor: u32, bound: u32, outcomes: &str, remark: &str| {
+        let cases = "column: accuracy, cases: [{method: sad}, {method: exedec}]";
+        let claims = format!(
+            "- {{id: C, text: T, measures: [{{what: A, {cases}, tests: [{{above: {bound}}}]}}, \
+             {{what: B, {cases}, tests: [{{above: {floor}}}], precondition_by: [method]}}], \
+             evidence: [{{file: paper/quick/t-tests/task-accuracy.csv, row: {{}}, column: accuracy}}]}}"
+        );
+        project.write("claims.yaml", &claims);
+        project.build(&["claims"]);
+        let values = ("claims/claim-values", "A", "outcome", outcomes);
+        check(&project, &[values, ("claims/verdicts", "C", "remark", remark)]);
+    };
+    judge(30, 50, "holds holds inconclusive inconclusive", "A precondition is not met.");
+    judge(30, 90, "fails fails inconclusive inconclusive", "");
+    let split = "Visible only: fails. Hidden pair: inconclusive.";
+    judge(5, 50, "holds holds fails inconclusive", split);
+}
