@@ -15,9 +15,29 @@ no_reproduction:
     verdict here says whether an effect appears at this scale. It neither confirms nor refutes the
     paper's own numbers.
 
+# Each is shown under that notice if any of its domains has a compact model.
+compact:
+  - domains: [deepcoder, lambdabeam, robustfill]
+    text: >-
+      The models for {domains} are compact: they get hand-made features that the paper's model does
+      not. Their accuracies can be compared with each other, but not with the published ones.
+  - domains: [robustfill]
+    text: >-
+      On {domains} these features align strings and score substring operations. They do much of the
+      work, so accuracies may be near the ceiling for every method.
+  - domains: [deepcoder, lambdabeam]
+    text: >-
+      On {domains} the model sees the inputs and only the newest results, five variables in all. A
+      few ground-truth programs of length 5 therefore cannot be written by any method that uses
+      it, the oracles included. The decomposer has a mechanism for copying from the target, which the
+      paper's lacks.
+
 sections:
   - title: Claims
     blocks:
+      - text: >-
+          Read these with the next section, which shows how often SAD merely copies the target and
+          whether it beats the synthesizer alone.
       - claims: summary
       - text: >-
           A claim holds if all of its cases pass their tests, and fails if any clearly misses.
@@ -26,6 +46,15 @@ sections:
           two verdicts differ. The claims come from the paper's abstract, appendix and project page;
           its main text was not available. The tests were fixed before any result was seen,
           other than a smoke test's.
+
+  - title: Is SAD more than the synthesizer alone?
+    blocks:
+      - text: >-
+          SAD trains a decomposer to propose subgoals that a synthesizer can use. The paper's
+          baseline, solver-blind, trains it only to imitate. A decomposer that copies the target
+          makes its method the synthesizer alone in disguise. A claim about such a method can hold
+          without showing that it decomposes well. “Does the decomposer help?” has the details.
+      - table: copying
       - table: extent
 
   - title: Terms
@@ -44,7 +73,7 @@ sections:
           beam oracle, which picks the true subgoal whenever the decomposer proposes it.
       - text: >-
           We add four controls. “Synthesizer alone” has no decomposer. “SAD (subgoal synth.)” is
-          trained and run with ExeDec's synthesizer, where copying the target does not pay. “Random”
+          trained and run with ExeDec's synthesizer, which never learnt to read a distant target. “Random”
           draws well-typed statements. “Symbolic search” enumerates programs within the budget given
           in the settings.
       - text: >-
@@ -117,6 +146,10 @@ sections:
 
   - title: Failures
     blocks:
+      - text: >-
+          A subgoal is unreachable if no single statement gives it. That need not doom a search,
+          which carries on from the value that the statement really has. A copy of the target is
+          unreachable until one statement is enough to finish.
       - table: unreachable-subgoals
       - table: failure-cases
       - text: A fixed rule picks the worked cases from the results. They show what can happen, not what is typical.

@@ -74,8 +74,8 @@
   block(doc.verdicts.tally.map(((outcome, label, count)) => badge(outcome)[*#count* #label]).join(h(8pt)))
   set text(7.5pt)
   table(
-    columns: (auto, 1fr, 4.4cm),
-    inset: (x: 3.5pt, y: 3.4pt),
+    columns: (auto, 1fr, 5.4cm),
+    inset: (x: 3.5pt, y: 3pt),
     table.header(rule, [], [*The paper says*], [*Verdict*], thin),
     ..for claim in doc.verdicts.claims {
       (link(label("claim-" + claim.id), strong(claim.id)), claim.text, {
@@ -104,6 +104,7 @@
 #block(above: 1.2em, text(grey, doc.subtitle))
 #block(width: 100%, inset: 8pt, fill: luma(244), stroke: (left: 2pt + rgb("332288")))[
   *#doc.notice.headline* #doc.notice.text #doc.origin
+  #list(..doc.caveats)
 ]
 
 #for section in doc.sections {

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::claims::Verdicts;
 use crate::files::{read_json, read_text, read_yaml};
+use crate::names::Name;
 use crate::output::{CONTENTS_FILE, Contents, Origin, Output, Target};
 use crate::settings::Settings;
 
@@ -23,7 +24,16 @@ struct Outline {
     subtitle: String,
     reproduction: Notice,
     no_reproduction: Notice,
+    compact: Vec<Caveat>,
     sections: Vec<Section<Entry>>,
+}
+
+/// Shown if any of its domains has a compact model.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Caveat {
+    domains: Vec<String>,
+    text: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -71,6 +81,7 @@ struct Document {
     subtitle: String,
     origin: String,
     notice: Notice,
+    caveats: Vec<String>,
     verdicts: Verdicts,
     sections: Vec<Section<Block>>,
 }
@@ -100,6 +111,7 @@ pub fn build(target: Target, settings: &Settings, parts: &[PathBuf], source: &Pa
         subtitle: outline.subtitle,
         origin: output.origin().sentence(),
         notice: if verdicts.reproduction { outline.reproduction } else { outline.no_reproduction },
+        caveats: outline.compact.iter().filter_map(|caveat| caveat.text(settings)).collect(),
         verdicts,
         sections: parts.fill(outline.sections).with_context(|| path.display().to_string())?,
     };
@@ -116,6 +128,19 @@ pub fn build(target: Target, settings: &Settings, parts: &[PathBuf], source: &Pa
     let pdf = sad_typeset::pdf(&read_text(&path)?, data.into());
     output.file("report.pdf".into(), pdf.with_context(|| path.display().to_string())?);
     output.write_files()
+}
+
+impl Caveat {
+    fn text(&self, settings: &Settings) -> Option<String> {
+        let compact = self.domains.iter().filter(|domain| settings.is_compact(domain));
+        let names: Vec<String> = compact.map(|domain| Name::new(domain).label().into()).collect();
+        let (last, others) = names.split_last()?;
+        let list = match others {
+            [] => last.clone(),
+            _ => format!("{} and {last}", others.join(", ")),
+        };
+        Some(self.text.replace("{domains}", &list))
+    }
 }
 
 impl Parts {

@@ -33,7 +33,7 @@ pub fn draw(study: &Study, tests: &TestSets, models: &Models, output: &mut Outpu
         ),
         (
             "beam-oracle",
-            "The beam oracle gives every candidate the true subgoal whenever the beam holds it.",
+            "Task accuracy with the beam oracle, which gives every candidate the true subgoal whenever the beam holds it.",
             task_bars("Task accuracy with and without the beam oracle", study, |method| {
                 [SAD, SAD_ORACLE, BLIND, BLIND_ORACLE].contains(&method)
             }),
@@ -61,17 +61,22 @@ pub fn draw(study: &Study, tests: &TestSets, models: &Models, output: &mut Outpu
         output.figure(name, caption, figure)?;
     }
     for scoring in Scoring::BOTH {
-        let caption = "Primitives in SAD-only solutions and in the same tasks' ground truth.";
+        let caption = format!(
+            "Primitives in SAD-only solutions and in the same tasks' ground truth ({}). Those in \
+             neither a test task nor such a solution are left out.",
+            scoring.label().to_lowercase()
+        );
         output.figure(
             &format!("primitives-{}", scoring.id()),
-            caption,
+            &caption,
             primitives(&overlaps, scoring),
         )?;
     }
     Ok(())
 }
 
-fn figure(title: &str, footer: &str, columns: usize, panels: Vec<Panel>) -> Figure {
+fn figure(title: &str, footer: &str, columns: usize, mut panels: Vec<Panel>) -> Figure {
+    panels.retain(|panel| !matches!(panel, Panel::Chart(chart) if chart.series.is_empty()));
     Figure { title: title.into(), footer: vec![footer.into()], panels, columns, panel_height: 390 }
 }
 
@@ -166,7 +171,7 @@ fn curves(models: &Models) -> Figure {
             Panel::Chart(chart(format!("{}, {name}", domain.label()), axes, Marks::Curves, lines))
         })
     });
-    let footer = "Means over seeds. Bands are ± one sample SD, where seeds differ.";
+    let footer = "Means over seeds. Bands are ± one sample SD, where seeds differ. Curves can hide one another.";
     figure("Training with and without L_sup", footer, 2, panels.collect())
 }
 

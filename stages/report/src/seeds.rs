@@ -73,7 +73,7 @@ impl PerSeed {
             Some(None) => "A t-test needs two seeds: with one there is no interval and no p.",
             Some(Some(0.0)) => {
                 "Where every seed gives the same difference there is no t and no interval, \
-                 and p is the exact sign test's (1 for a difference of zero)."
+                 and any p is the exact sign test's (1 for a difference of zero)."
             }
             Some(Some(_)) => "",
         }

@@ -103,14 +103,16 @@ impl Failure {
         let task = tests.task(domain, pair.split, pair.ours.index);
         let rows = examples(domain, task).chain(program(domain, "Ground truth", &task.program));
         rows.chain(program(domain, "SAD", pair.ours.program())).for_each(|row| table.push(row));
-        let subgoals = pair.theirs.detail.iter().flat_map(|detail| &detail.subgoals);
-        for (subgoal, &reachable) in subgoals.zip(&pair.theirs.reachable).take(SUBGOALS_SHOWN) {
-            let status = if reachable { "(reachable)" } else { "(unreachable)" };
-            table.push([
-                Cell::text("Solver-blind's subgoals"),
-                Cell::text(status),
-                values(domain, subgoal),
-            ]);
+        // SAD's own subgoals may be no better than its rival's, so they are shown too.
+        for (part, run) in [("SAD's subgoals", pair.ours), ("Solver-blind's subgoals", pair.theirs)]
+        {
+            let subgoals = run.detail.iter().flat_map(|detail| &detail.subgoals);
+            for (subgoal, &reachable) in subgoals.zip(&run.reachable).take(SUBGOALS_SHOWN) {
+                let status = if reachable { "(reachable)" } else { "(unreachable)" };
+                let copy = if *subgoal == task.outputs { " the target" } else { "" };
+                let status = Cell::text(format!("{status}{copy}"));
+                table.push([Cell::text(part), status, values(domain, subgoal)]);
+            }
         }
         table
     }
@@ -138,22 +140,30 @@ pub fn failures(study: &Study, tests: &TestSets) -> [Table; 3] {
         "failure-cases",
         "How often SAD succeeds where a rival fails",
         "Tasks that SAD solves, summed over seeds and splits. Unreachable: solver-blind fails, and \
-         no single statement gives its first subgoal. Shorter: the GT oracle fails, and SAD's \
+         no single statement gives its first subgoal. SAD's too: those of them where none gives \
+         SAD's first subgoal either. Shorter: the GT oracle fails, and SAD's \
          program is shorter than the ground truth.",
         vec![
             DOMAIN,
             SCORING,
             COUNT.column("unreachable", "Unreachable"),
+            COUNT.column("sad_unreachable_too", "SAD's too"),
             COUNT.column("shorter", "Shorter"),
         ],
     )
     .across(&["scoring"]);
     for (domain, scoring) in study.domains.iter().flat_map(|d| Scoring::BOTH.map(|s| (d, s))) {
-        let cases = FAILURES.iter().map(|failure| {
+        let count = |failure: &Failure, also: fn(&Pair) -> bool| {
             let pairs = domain.pairs(SAD, failure.rival);
-            let cases = pairs.iter().filter(|pair| failure.matches(pair, scoring)).count();
-            Cell::number((!pairs.is_empty()).then_some(cases as f64))
-        });
+            let cases = pairs.iter().filter(|pair| failure.matches(pair, scoring) && also(pair));
+            Cell::number((!pairs.is_empty()).then_some(cases.count() as f64))
+        };
+        let [unreachable, shorter] = &FAILURES;
+        let cases = [
+            count(unreachable, |_| true),
+            count(unreachable, |pair| pair.ours.reachable.first() == Some(&false)),
+            count(shorter, |_| true),
+        ];
         counts.push([domain.name.cell(), scoring.long_cell()].into_iter().chain(cases));
     }
     let [unreachable, shorter] = FAILURES.map(|failure| failure.worked(study, tests));

@@ -62,6 +62,7 @@ pub fn tables(
     let overlaps = solutions::Overlap::all(study, tests);
     let tables = [
         published::beside_ours(study, published)?,
+        steps::copying(study),
         steps::paradox(study),
         steps::unreachable(study),
         lengths::accuracy(study),

@@ -1,9 +1,9 @@
 //! What methods do on single steps: the accuracy paradox and the controls that explain it.
 
-use sad_tables::{Cell, Table};
+use sad_tables::{Cell, Kind, Table};
 
 use super::{DOMAIN, METHOD, PERCENT, SCORING, SEEDS, SPLIT};
-use crate::names::{Name, Scoring};
+use crate::names::{BLIND, Name, SAD, SYNTHESIZER, Scoring};
 use crate::seeds::share;
 use crate::study::{Domain, Runs, StepFlag, Study};
 
@@ -39,6 +39,43 @@ pub fn paradox(study: &Study) -> Table {
     for (domain, method, runs, split) in rows(study) {
         let keys = [domain.name.cell(), method.cell(), split.long_cell()];
         table.push(keys.into_iter().chain(accuracies(runs, split)));
+    }
+    table
+}
+
+/// Whether SAD is more than the synthesizer alone, in one short table for the report's front.
+pub fn copying(study: &Study) -> Table {
+    let (mean, lead) = (Kind::Number(1), Kind::Interval(1));
+    let mut table = Table::new(
+        "copying",
+        "Copying the target, and the synthesizer alone",
+        "Means over seeds. Copies: the steps before the last where the first-choice subgoal is the \
+         target, in %. Solves: task accuracy under visible-only scoring, in %. SAD − alone: the \
+         difference in task accuracy, in points, with its 95% interval. Blind is solver-blind, and \
+         Alone the synthesizer alone.",
+        vec![
+            DOMAIN,
+            SPLIT,
+            mean.column("sad_copies", "SAD copies"),
+            mean.column("blind_copies", "Blind copies"),
+            mean.column("sad_solves", "SAD solves"),
+            mean.column("blind_solves", "Blind solves"),
+            mean.column("alone_solves", "Alone solves"),
+            lead.column("lead_visible", "SAD − alone, visible"),
+            lead.column("lead_hidden", "SAD − alone, hidden"),
+        ],
+    );
+    let absent = Runs::default();
+    for (domain, split) in study.splits() {
+        let [sad, blind, alone] =
+            [SAD, BLIND, SYNTHESIZER].map(|method| domain.runs(method).unwrap_or(&absent));
+        let copies = [sad, blind].map(|runs| runs.steps(split, |s| !s.last, |s| s.copied));
+        let solves = [sad, blind, alone].map(|runs| runs.accuracy(split, Scoring::Visible));
+        let means = copies.iter().chain(&solves).map(|values| Cell::number(values.mean()));
+        let leads = Scoring::BOTH.map(|s| sad.accuracy(split, s).minus(&alone.accuracy(split, s)));
+        leads.iter().for_each(|lead| table.note(lead.caveat()));
+        let keys = [domain.name.cell(), split.cell()].into_iter();
+        table.push(keys.chain(means).chain(leads.map(|lead| lead.interval())));
     }
     table
 }

@@ -152,11 +152,17 @@ impl Judged<'_> {
         let any = |lacks: fn(&Test, Observed) -> bool| {
             applied.iter().any(|(test, findings)| findings.iter().any(|f| lacks(test, f.observed)))
         };
+        let too_wide = |(test, findings): &(&Test, &Vec<Finding>)| {
+            let mut open =
+                findings.iter().filter(|f| f.outcome == Outcome::Inconclusive && !f.blocked);
+            test.of == Subject::Interval && open.any(|f| f.observed.interval.is_some())
+        };
         let remark = match visible {
             Outcome::Holds if !skipped.is_empty() => "In direction only.",
             Outcome::Inconclusive if any(|_, ours| ours.value.is_none()) => {
                 "Some values are missing."
             }
+            Outcome::Inconclusive if applied.iter().any(too_wide) => "An interval spans the bound.",
             Outcome::Inconclusive
                 if self.measures.iter().flat_map(|(_, found)| found).any(|f| f.blocked) =>
             {
@@ -167,6 +173,7 @@ impl Judged<'_> {
             {
                 "An interval needs two seeds that differ."
             }
+            Outcome::Inconclusive => "Not shown, and not refuted.",
             _ => "",
         };
         remark.into()

@@ -22,6 +22,9 @@ fn outputs_name_their_origin_keep_text_as_text_and_ignore_argument_order() {
     let methods = [&METHODS[..], &[("<new> $method", 0.5)]].concat();
     let mut project = Plan { methods: &methods, ..SMALL }.project();
     project.overrides = vec!["train.steps=300".into(), AWKWARD.into()];
+    project.settings = r#"{"domains": ["deepcoder", "lambdabeam"], "model": {
+        "deepcoder": {"architecture": "paper"}, "lambdabeam": {"architecture": "compact"},
+        "robustfill": {"architecture": "compact"}}}"#;
     project.build(&STAGES);
     let first = project.outputs();
     assert_no_nan(&project);
@@ -33,6 +36,7 @@ fn outputs_name_their_origin_keep_text_as_text_and_ignore_argument_order() {
     assert!(
         html.contains("This run is not a reproduction.") && html.contains("&lt;new&gt; $method")
     );
+    assert!(html.contains("The models for LambdaBeam are compact") && !html.contains("ceiling"));
     assert!(!html.contains("<b>") && !html.contains("<new>"));
     let outputs = project.column("tables/example-tasks", &["robustfill", "Example"], "values");
     assert_eq!(outputs, vec![format!("'{AWKWARD}"); 4]);
