@@ -152,7 +152,10 @@ sections:
           unreachable until one statement is enough to finish.
       - table: unreachable-subgoals
       - table: failure-cases
-      - text: A fixed rule picks the worked cases from the results. They show what can happen, not what is typical.
+      - text: >-
+          A fixed rule picks the worked cases from the results. They show what can happen, not what
+          is typical. The subgoals are the best-scoring ones of the first steps, and may belong to
+          another candidate in the beam than the program returned.
       - table: worked-unreachable
       - table: worked-shorter
 

@@ -72,9 +72,9 @@
 
 #let summary = {
   block(doc.verdicts.tally.map(((outcome, label, count)) => badge(outcome)[*#count* #label]).join(h(8pt)))
-  set text(7.5pt)
+  set text(7pt)
   table(
-    columns: (auto, 1fr, 5.4cm),
+    columns: (auto, 1fr, 5.2cm),
     inset: (x: 3.5pt, y: 3pt),
     table.header(rule, [], [*The paper says*], [*Verdict*], thin),
     ..for claim in doc.verdicts.claims {
@@ -109,10 +109,10 @@
 
 #for section in doc.sections {
   heading(section.title)
-  for part in section.blocks {
+  for (part, next) in section.blocks.zip(section.blocks.slice(1) + (none,)) {
     if part.kind == "text" {
-      // An opening paragraph stays with what it introduces.
-      block(sticky: part == section.blocks.first(), part.text)
+      // A paragraph stays with the table or figure that it introduces.
+      block(sticky: next != none and next.kind != "text", part.text)
     } else if part.kind == "table" {
       full-table(part.number, part.sheet)
     } else if part.kind == "figure" {
