@@ -133,6 +133,25 @@ fn a_changed_program_is_named() {
 }
 
 #[test]
+fn the_program_is_found_behind_a_preamble_and_in_the_home_directory() {
+    let scripts =
+        ["set -x\n\ntool", "# c\n(tool)", "A=1 \\\n tool", "~/own", "\"$HOME\"/own", "${HOME}/own"];
+    for script in scripts {
+        let run = serde_json::Value::from(format!("{script} > out"));
+        let mut project = Project::new(&format!("stages: {{a: {{run: {run}, outs: [out]}}}}"));
+        let home = project.home.clone();
+        project.set_env("HOME", home.to_str().unwrap());
+        for version in ["1", "22"] {
+            let text = format!("#!/bin/sh\nprintf {version}");
+            project.install("tool", &text);
+            write_script(&home.join("own"), &text);
+            project.run("");
+            assert_eq!(project.read("out"), version, "{script}");
+        }
+    }
+}
+
+#[test]
 fn a_tools_answer_replaces_the_programs_bytes_and_is_remembered() {
     let project = Project::new(
         "stages: {a: {run: tool work > out, tools: {tool: [tool, version]}, outs: [out]}}",

@@ -7,6 +7,7 @@ mod harness;
 mod inputs;
 mod interrupts;
 mod keys;
+mod limits;
 mod outputs;
 mod pipelines;
 mod random_edits;

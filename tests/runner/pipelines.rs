@@ -93,6 +93,11 @@ fn bad_files_are_refused_with_their_cause() {
             b"params: {seeds: 1}\nprofiles: {p: {seed: 2}}\nstages: {a: {run: x}}".to_vec(),
             "did you mean `seeds`?",
         ),
+        (
+            b"params: {t: {steps: 1}}\nprofiles: {default: {t: {step: 2}}}\nstages: {a: {run: x}}"
+                .to_vec(),
+            "profiles.default.t.step: unknown key `step`\nhint: did you mean `steps`?",
+        ),
         (b"profiles: {../p: {}}\nstages: {a: {run: x}}".to_vec(), "cannot name a profile"),
         (b"params: {x: .nan}".to_vec(), "must be finite"),
         (vec![b'#'; 3 << 20], "limit of 2 MiB"),
@@ -138,6 +143,19 @@ fn expressions_keep_their_types() {
             "[b c3][true][false][x]",
         ),
         ("${{ 1 if n > 5 else list | length }} ${{ profile }} ${{ overrides }}", "[2][default]"),
+        (
+            "${{ (m.a)[:1][0] }} ${{ 2 * -n * by|length }} ${{ 'a' is in list[:1] }} ${{ 'é'~n }}",
+            "[true][-6][true][é3]",
+        ),
+        (
+            "${{ m | items | rejectattr('0', 'eq', 'a') | map('first') }} ${{ range(n)[1:] * 2 }}",
+            "[z][1][2][1][2]",
+        ),
+        (
+            "${{ [m] | map(attribute='z') }} ${{ 'a,b' | split(',') | reverse | zip(list) | last }}",
+            "[1][a][b c]",
+        ),
+        ("${{ '%03d' | format(n) }} ${{ m.q | default(n) }} ${{ 1 < n <= n }}", "[003][3][true]"),
         ("${{ '${{' }} ${{ {'a':{'b':'}}'}} }}", r#"[${{][{"a":{"b":"}}"}}]"#),
     ];
     for (arguments, expected) in cases {
@@ -225,4 +243,11 @@ stages:
 #[test]
 fn a_script_may_be_longer_than_one_argument() {
     assert_eq!(words("{}", "printf %s ${{ ['x' * 999] * 200 }} | wc -c"), "199800\n");
+}
+
+#[test]
+fn a_profile_may_add_keys_to_a_map() {
+    let params =
+        "{t: {beta1: 1, gpu: 1}}\nprofiles: {default: {t: {beta2: 2, gpu: 1, gru: 3, new: 4}}}";
+    assert_eq!(words(params, "show ${{ t | length }}"), "[5]");
 }

@@ -16,6 +16,7 @@ pub mod gc;
 mod git;
 pub mod keep;
 pub mod logs;
+mod meter;
 mod path;
 pub mod pipeline;
 pub mod plan;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use repro_yaml::Step;
 use serde::{Deserialize, Serialize};
 
+use crate::meter::Meter;
 use crate::pipeline::{Value, place};
 use crate::table::{self, Table};
 use crate::{Error, Project, RelPath, Result};
@@ -132,7 +133,7 @@ impl Evidence {
     }
 
     /// Fills in the cells. Fails if the table lacks a column that the claim names.
-    pub(super) fn select(&mut self, table: &Table, key_width: usize) -> Result<()> {
+    pub(super) fn select(&mut self, table: &Table, key_width: usize, meter: &Meter) -> Result<()> {
         let column = table.column(self.column.as_deref().unwrap_or_default())?;
         let wanted = match &self.selector {
             Value::Map(map) => {
@@ -144,6 +145,7 @@ impl Evidence {
         };
         let wanted: Vec<_> =
             wanted.iter().map(|(at, value)| (*at, value.word(), value.number())).collect();
+        meter.charge(table.rows.len() * wanted.len().max(1) * 16)?;
         let matches = |row: &&csv::StringRecord| {
             wanted.iter().all(|(at, text, number)| {
                 row[*at] == *text || (number.is_some() && row[*at].parse().ok() == *number)
@@ -154,7 +156,10 @@ impl Evidence {
             row: table::key(row, key_width.min(column.max(1))),
             value: row[column].to_owned(),
         };
-        self.cells = table.rows.iter().filter(matches).map(cell).collect();
+        let paid =
+            |cell: Cell| meter.charge(1024 + cell.row.len() + cell.value.len()).map(|()| cell);
+        self.cells =
+            table.rows.iter().filter(matches).map(cell).map(paid).collect::<Result<_>>()?;
         self.trace = if self.cells.is_empty() { Trace::NoEvidence } else { Trace::Found };
         Ok(())
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::claims::{Claim, Evidence, Trace};
 use super::intact::Checker;
+use crate::meter::Meter;
 use crate::store::Digest;
 use crate::table::Table;
 use crate::{RelPath, Result};
@@ -19,6 +20,7 @@ pub(super) fn trace(checker: &mut Checker, claims: &mut [Claim]) {
             by_file.entry(evidence.file.clone()).or_default().push((&claim.id, evidence));
         }
     }
+    let meter = Meter::new("finding the cited cells", "cite fewer rows, or a smaller table");
     for (file, citations) in by_file {
         let job = file.owner_in(&checker.owners).map(|(_, (job, _))| job.to_string());
         let (trace, digest) = match job {
@@ -35,7 +37,7 @@ pub(super) fn trace(checker: &mut Checker, claims: &mut [Claim]) {
             (evidence.job, evidence.trace) = (job.clone(), trace);
             let selected = match &table {
                 _ if evidence.column.is_none() => Ok(()),
-                Some(Ok(table)) => evidence.select(table, key_width),
+                Some(Ok(table)) => evidence.select(table, key_width, &meter),
                 Some(Err(error)) => Err(error.clone()),
                 None if trace == Trace::Found => {
                     let why =

@@ -14,10 +14,12 @@ use super::outs::{OutsTable, StageOuts};
 use super::shell::{Script, first_program};
 use super::spec::{Section, StageSpec, entries, place, step};
 use super::value::Value;
-use super::{Command, Dep, Job, Resources};
+use super::{Command, Dep, HOME, Job, Resources};
+use crate::meter::STEP;
 use crate::{Error, RelPath, Result};
 
 pub(super) const MAX_JOBS: usize = 200_000;
+const MAX_LOCALS: usize = 256;
 /// Limit on all jobs' commands, paths and variables together, in bytes.
 const MAX_EXPANDED_BYTES: usize = 256 << 20;
 
@@ -131,6 +133,7 @@ impl Stage {
                 }
                 values.push(next);
             }
+            self.at(&["matrix"], root.charge(count * (index + 1) * STEP / 2))?;
             let mut longer = Vec::with_capacity(count);
             for (point, values) in points.iter().zip(values) {
                 longer.extend(values.chunks(1).map(|value| [point, value].concat()));
@@ -154,8 +157,9 @@ impl Stage {
     }
 
     fn define_vars(&self, scope: &mut Scope, wanted: impl Fn(&str) -> bool) -> Result<()> {
+        self.at(&["vars"], scope.charge(self.vars.len() * STEP))?;
         for var in self.vars.iter().filter(|var| wanted(&var.name)) {
-            let value = var.value.eval(scope)?;
+            let value = self.at(&["vars", &var.name], var.value.eval(scope))?;
             scope.define(&var.name, value);
         }
         Ok(())
@@ -185,7 +189,8 @@ impl Stage {
             is_shell || tools.contains_key(word) || tools.values().any(names)
         });
         // A program in the project is a dep like any other.
-        if let Some(word) = program.take_if(|word| word.contains('/') && !word.starts_with('/')) {
+        let is_outside = |word: &str| word.starts_with('/') || word.starts_with(HOME);
+        if let Some(word) = program.take_if(|word| word.contains('/') && !is_outside(word)) {
             deps.push(self.at(&["run"], RelPath::new(&word))?);
         }
 
@@ -252,7 +257,11 @@ fn named(section: &Section<Value>, here: &[Step], compiler: &mut Compiler) -> Re
                 .within(&here));
         }
         let value = compiler.template(value, &here)?;
-        compiler.known.insert(name.clone());
+        compiler.locals.insert(name.clone());
+        if compiler.locals.len() > MAX_LOCALS {
+            let limit = format!("the stage is over the limit of {MAX_LOCALS} axes and vars");
+            return Err(Error::invalid(limit).hint("group vars in a map").within(&here));
+        }
         Ok(Named { name: name.as_str().into(), value, uses: std::mem::take(&mut compiler.used) })
     };
     entries(section).map(entry).collect()

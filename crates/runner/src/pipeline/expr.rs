@@ -1,33 +1,21 @@
-//! `${{ }}`: compiles each expression once, and evaluates it for each job with minijinja.
+//! `${{ }}`: finds and compiles each expression once, and evaluates it for each job.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use minijinja::value::{Enumerator, Object, ObjectRepr, ValueKind};
-use minijinja::{Environment, Expression, UndefinedBehavior, Value as Jinja};
+use minijinja::Value as Jinja;
+use minijinja::value::Object;
 use repro_yaml::Step;
 
+use super::jinja::{self, Compiled, MAX_VALUE_BYTES, to_jinja, too_large};
 use super::outs::OutsTable;
 use super::spec::step;
 use super::value::{Map, Value};
+use crate::meter::{MAP_BYTES, Meter, STEP};
 use crate::{Error, Result};
 
 pub(super) const BUILT_INS: &[&str] = &["profile", "overrides", "outs"];
-/// Largest value of one expression or var, as [`Value::spend`] counts.
-const MAX_VALUE_BYTES: usize = 32 << 20;
 const MAX_EXPRESSION_BYTES: usize = 4096;
-
-static JINJA: LazyLock<Environment<'static>> = LazyLock::new(|| {
-    let mut environment = Environment::new();
-    environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment
-});
-
-thread_local! {
-    /// The last key that an expression looked for in vain, since minijinja does not name it.
-    static LAST_MISS: RefCell<Option<(String, Arc<Map>)>> = const { RefCell::new(None) };
-}
 
 /// A YAML value with expressions at any depth.
 pub(super) enum Template {
@@ -47,19 +35,29 @@ pub(super) struct Pieces {
 
 pub(super) struct Expr {
     source: String,
-    compiled: Expression<'static, 'static>,
+    compiled: Compiled,
     place: Vec<Step>,
 }
 
 /// Compiles templates, checking each name against those in scope, even in branches never taken.
-#[derive(Default)]
-pub(super) struct Compiler {
-    pub known: BTreeSet<String>,
+pub(super) struct Compiler<'a> {
+    globals: &'a BTreeSet<String>,
+    meter: &'a Meter,
+    /// Axes and vars.
+    pub locals: BTreeSet<String>,
     /// The names that the templates compiled so far refer to.
     pub used: BTreeSet<String>,
 }
 
-impl Compiler {
+impl<'a> Compiler<'a> {
+    pub fn new(globals: &'a BTreeSet<String>, meter: &'a Meter) -> Self {
+        Self { globals, meter, locals: BTreeSet::new(), used: BTreeSet::new() }
+    }
+
+    fn knows(&self, name: &str) -> bool {
+        self.locals.contains(name) || self.globals.contains(name)
+    }
+
     pub fn template(&mut self, value: &Value, place: &[Step]) -> Result<Template> {
         Ok(match value {
             Value::Text(text) if text.contains("${{") => {
@@ -103,13 +101,14 @@ impl Compiler {
             let limit = format!("an expression is over the limit of {MAX_EXPRESSION_BYTES} bytes");
             return Err(Error::invalid(limit).hint("move its data to `params` or `vars`"));
         }
-        let compiled = JINJA
-            .compile_expression_owned(source.to_owned())
-            .map_err(|error| jinja_error(&error).context(quoted(source)))?;
-        for name in compiled.undeclared_variables(false).into_iter().collect::<BTreeSet<_>>() {
-            if !self.known.contains(&name) && !JINJA.globals().any(|(global, _)| global == name) {
-                let error = Error::unknown("name", &name, &self.known).context(quoted(source));
-                return Err(match self.known.contains(source) {
+        // Aliases can repeat an expression many times over, and compiling is slow work.
+        self.meter.charge((source.len() + 8) * 8 * STEP)?;
+        let (compiled, names) = Compiled::new(source).map_err(|e| e.context(quoted(source)))?;
+        for name in names {
+            if !self.knows(&name) && !jinja::is_function(&name) {
+                let known = self.globals.union(&self.locals);
+                let error = Error::unknown("name", &name, known).context(quoted(source));
+                return Err(match self.knows(source) {
                     true => error.hint("`-` subtracts in an expression; use `_` in the name"),
                     false => error,
                 });
@@ -142,35 +141,18 @@ fn quoted(source: &str) -> String {
     format!("${{{{ {source} }}}}")
 }
 
-fn jinja_error(error: &minijinja::Error) -> Error {
-    let own = std::error::Error::source(error).and_then(|source| source.downcast_ref::<Error>());
-    match (own, error.kind(), error.detail()) {
-        (Some(own), ..) => own.clone(),
-        (_, minijinja::ErrorKind::UndefinedError, _) => undefined(),
-        (_, kind, Some(detail)) => Error::invalid(format!("{kind}: {detail}")),
-        (_, kind, None) => Error::invalid(kind.to_string()),
-    }
-}
-
-fn undefined() -> Error {
-    match LAST_MISS.take() {
-        Some((key, map)) => Error::unknown("key", &key, map.keys()),
-        None => Error::invalid("the value is undefined").hint(
-            "is an index out of range, an `else` missing, or a param set only in another profile?",
-        ),
-    }
-}
-
-fn too_large() -> Error {
-    Error::invalid(format!("the value is over the limit of {} MiB", MAX_VALUE_BYTES >> 20))
-}
-
 impl Template {
     pub fn eval(&self, scope: &Scope) -> Result<Value> {
         self.eval_within(scope, &mut { MAX_VALUE_BYTES })
     }
 
     fn eval_within(&self, scope: &Scope, budget: &mut usize) -> Result<Value> {
+        scope.charge(match self {
+            Self::Fixed(_) | Self::Whole(_) => 0,
+            Self::Text(pieces) => pieces.literals.iter().map(|literal| STEP + literal.len()).sum(),
+            Self::List(items) => (1 + items.len()) * STEP,
+            Self::Map(entries) => MAP_BYTES + entries.len() * 2 * STEP,
+        })?;
         Ok(match self {
             Self::Fixed(value) => value.clone(),
             Self::Whole(expr) => expr.eval_within(scope, budget)?,
@@ -212,31 +194,15 @@ impl Pieces {
 
 impl Expr {
     fn eval_within(&self, scope: &Scope, budget: &mut usize) -> Result<Value> {
+        let before = *budget;
         // Most expressions are a bare name, which needs no interpreter.
-        if let Some(value) = scope.0.lookup(&self.source) {
-            value.spend(budget).ok_or_else(|| self.blame(too_large()))?;
-            return Ok(value.clone());
-        }
-        LAST_MISS.take();
-        (self.compiled.eval(Jinja::from_dyn_object(scope.0.clone())))
-            .map_err(|error| jinja_error(&error))
-            .and_then(|value| from_jinja(&value, budget))
-            // Strict mode lets an undefined item of a list through `join`, `sum` and others.
-            .and_then(|value| match LAST_MISS.with_borrow(Option::is_some) && !self.may_miss() {
-                true => Err(undefined()),
-                false => Ok(value),
-            })
+        let result = match scope.0.lookup(&self.source) {
+            Some(value) => value.spend(budget).map(|()| (value.clone(), 0)).ok_or_else(too_large),
+            None => self.compiled.eval(Jinja::from_dyn_object(scope.0.clone()), budget),
+        };
+        result
+            .and_then(|(value, work)| scope.charge(before - *budget + work).map(|()| value))
             .map_err(|error| self.blame(error))
-    }
-
-    /// Whether the expression has a way to ask for a key that may not be there.
-    fn may_miss(&self) -> bool {
-        const PROBES: &[&str] =
-            &["defined", "undefined", "default", "d", "in", "eq", "ne", "unique"];
-        let mut words = self.source.split(|c: char| !c.is_alphanumeric() && c != '_');
-        words.any(|word| PROBES.contains(&word))
-            || self.source.contains("==")
-            || self.source.contains("!=")
     }
 
     pub fn blame(&self, error: Error) -> Error {
@@ -252,13 +218,22 @@ pub(super) struct Scope(Arc<Names>);
 struct Names {
     globals: Arc<Map>,
     outs: Arc<OutsTable>,
+    meter: Meter,
     /// Axes, then vars. The last of a name wins.
     locals: Vec<(Arc<str>, Value)>,
 }
 
 impl Scope {
-    pub fn new(globals: Map, outs: Arc<OutsTable>) -> Self {
-        Self(Arc::new(Names { globals: Arc::new(globals), outs, locals: Vec::new() }))
+    pub fn new(globals: Map, outs: Arc<OutsTable>, meter: Meter) -> Self {
+        Self(Arc::new(Names { globals: Arc::new(globals), outs, meter, locals: Vec::new() }))
+    }
+
+    pub fn meter(&self) -> &Meter {
+        &self.0.meter
+    }
+
+    pub fn charge(&self, bytes: usize) -> Result<()> {
+        self.meter().charge(bytes)
     }
 
     pub fn define(&mut self, name: &Arc<str>, value: Value) {
@@ -280,83 +255,4 @@ impl Object for Names {
             name => self.lookup(name).map(to_jinja),
         }
     }
-}
-
-/// A list or map, shown to minijinja without copying it.
-#[derive(Debug)]
-struct Shared(Value);
-
-impl Object for Shared {
-    fn repr(self: &Arc<Self>) -> ObjectRepr {
-        if matches!(self.0, Value::Map(_)) { ObjectRepr::Map } else { ObjectRepr::Seq }
-    }
-
-    fn get_value(self: &Arc<Self>, key: &Jinja) -> Option<Jinja> {
-        let Value::Map(map) = &self.0 else {
-            return self.0.items().get(key.as_usize()?).map(to_jinja);
-        };
-        // Keys are text, so `by_seed[10]` finds the entry written `10:`.
-        let key = from_jinja(key, &mut { MAX_VALUE_BYTES }).ok()?.word();
-        let found = map.get(key.as_str()).map(to_jinja);
-        if found.is_none() {
-            LAST_MISS.set(Some((key, map.clone())));
-        }
-        found
-    }
-
-    fn enumerate(self: &Arc<Self>) -> Enumerator {
-        match &self.0 {
-            Value::Map(map) => Enumerator::Values(map.keys().map(Jinja::from).collect()),
-            list => Enumerator::Seq(list.items().len()),
-        }
-    }
-}
-
-pub(super) fn to_jinja(value: &Value) -> Jinja {
-    match value {
-        Value::Null => ().into(),
-        Value::Bool(value) => (*value).into(),
-        Value::Int(value) => i64::try_from(*value).map_or_else(|_| (*value).into(), Jinja::from),
-        Value::Float(value) => (*value).into(),
-        Value::Text(text) => text.into(),
-        Value::List(_) | Value::Map(_) => Jinja::from_object(Shared(value.clone())),
-    }
-}
-
-pub(super) fn argument(value: &Jinja) -> Result<Value> {
-    from_jinja(value, &mut { MAX_VALUE_BYTES })
-}
-
-fn from_jinja(value: &Jinja, budget: &mut usize) -> Result<Value> {
-    let items = || value.try_iter().map_err(|error| jinja_error(&error));
-    let converted = match (value.downcast_object_ref::<Shared>(), value.kind()) {
-        (Some(Shared(shared)), _) => shared.clone(),
-        (_, ValueKind::Undefined) => return Err(undefined()),
-        (_, ValueKind::None) => Value::Null,
-        (_, ValueKind::Bool) => Value::Bool(value.is_true()),
-        (_, ValueKind::String) => Value::Text(value.to_str().unwrap_or_default()),
-        (_, ValueKind::Number) if value.is_integer() => {
-            Value::Int(value.clone().try_into().map_err(|error| jinja_error(&error))?)
-        }
-        (_, ValueKind::Number) => match f64::try_from(value.clone()) {
-            Ok(number) if number.is_finite() => Value::Float(number),
-            _ => return Err(Error::invalid(format!("{value} is not a finite number"))),
-        },
-        (_, ValueKind::Seq | ValueKind::Iterable) => {
-            Value::Null.spend(budget).ok_or_else(too_large)?;
-            let items = items()?.map(|item| from_jinja(&item, budget));
-            return Ok(Value::List(items.collect::<Result<_>>()?));
-        }
-        (_, ValueKind::Map) => {
-            Value::Null.spend(budget).ok_or_else(too_large)?;
-            let entry = |key: Jinja| {
-                let item = value.get_item(&key).map_err(|error| jinja_error(&error))?;
-                Ok((from_jinja(&key, budget)?.word().into(), from_jinja(&item, budget)?))
-            };
-            return Ok(Value::Map(Arc::new(items()?.map(entry).collect::<Result<_>>()?)));
-        }
-        _ => return Err(Error::invalid(format!("`{value}` is not a value; call it with ( )"))),
-    };
-    converted.spend(budget).ok_or_else(too_large)?;
-    Ok(converted)
 }

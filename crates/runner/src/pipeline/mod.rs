@@ -3,7 +3,9 @@
 mod expand;
 mod expr;
 mod fields;
+mod fuel;
 mod graph;
+mod jinja;
 mod outs;
 mod params;
 mod shell;
@@ -23,7 +25,11 @@ pub use self::params::Settings;
 pub(crate) use self::spec::place;
 use self::spec::{Spec, entries};
 pub(crate) use self::value::Value;
+use crate::meter::Meter;
 use crate::{Error, PIPELINE_FILE, RelPath, Result};
+
+/// Starts the name of a program in the user's home directory.
+pub(crate) const HOME: &str = "~/";
 
 /// An index into [`Pipeline::jobs`].
 pub type JobId = usize;
@@ -129,9 +135,11 @@ impl Pipeline {
         let names = entries(&spec.params).chain(in_profiles).map(|(name, _)| name.as_str());
         let names: BTreeSet<_> = names.chain(BUILT_INS.iter().copied()).map(String::from).collect();
 
+        let meter =
+            Meter::new("expanding the pipeline", "use fewer jobs, or compute less for each");
         let (mut stages, mut used) = (Vec::new(), BTreeSet::new());
         for (name, stage) in entries(&spec.stages) {
-            let mut compiler = Compiler { known: names.clone(), ..Compiler::default() };
+            let mut compiler = Compiler::new(&names, &meter);
             stages.push(Stage::compile(name, stage, &mut compiler)?);
             used.extend(compiler.used);
         }
@@ -147,7 +155,7 @@ impl Pipeline {
         globals.insert("profile".into(), Value::text(params.profile.as_str()));
         let overrides = params.overrides.iter().map(|text| Value::text(text.as_str()));
         globals.insert("overrides".into(), Value::List(overrides.collect()));
-        let scope = Scope::new(globals, table.clone());
+        let scope = Scope::new(globals, table.clone(), meter);
         let mut pipeline = Self {
             jobs: Expander::jobs(&stages, &scope, &table)?,
             profile: params.profile,
@@ -172,7 +180,7 @@ impl Pipeline {
 
     /// Evaluates a path that may name params, such as the file of a claim's evidence.
     pub(crate) fn path(&self, text: &str, place: &[repro_yaml::Step]) -> Result<RelPath> {
-        let mut compiler = Compiler { known: self.names.clone(), ..Compiler::default() };
+        let mut compiler = Compiler::new(&self.names, self.scope.meter());
         let value = compiler.template(&Value::text(text), place)?.eval(&self.scope)?;
         RelPath::new(&value.word()).map_err(|error| error.within(place))
     }

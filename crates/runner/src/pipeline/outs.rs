@@ -1,13 +1,13 @@
 //! `outs('stage', axis=value)`: looks up the outputs of other jobs.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use indexmap::IndexMap;
 use minijinja::value::{Kwargs, Object, ObjectRepr, from_args};
 use minijinja::{State, Value as Jinja};
 
-use super::expr::{argument, to_jinja};
+use super::jinja::{argument, to_jinja};
 use super::value::Value;
 use crate::{Error, RelPath, Result};
 
@@ -67,7 +67,10 @@ impl StageOuts {
                         .suggest(value, known)
                 })
             };
-            wanted.push((axis, values, values.iter().map(jobs_with).collect::<Result<Vec<_>>>()?));
+            let mut distinct = HashSet::new();
+            let lists = values.iter().filter(|value| distinct.insert(*value)).map(jobs_with);
+            let lists = lists.collect::<Result<Vec<_>>>()?;
+            wanted.push((axis, distinct, lists));
         }
         let count = |lists: &[&Vec<usize>]| lists.iter().map(|jobs| jobs.len()).sum::<usize>();
         let fewest = wanted.iter().map(|(.., lists)| lists).min_by_key(|lists| count(lists));
@@ -77,7 +80,6 @@ impl StageOuts {
         let candidates = fewest.into_iter().flatten().flat_map(|jobs| jobs.iter().copied());
         let mut jobs: Vec<usize> = candidates.filter(matches).collect();
         jobs.sort_unstable();
-        jobs.dedup();
         if jobs.is_empty() {
             let filter = |(name, values): &(String, Vec<String>)| {
                 format!("{name}={}", if values.is_empty() { "[]".into() } else { values.join("|") })
@@ -106,9 +108,10 @@ impl Object for OutsTable {
 
     fn call(self: &Arc<Self>, _: &mut State, args: &[Jinja]) -> Result<Jinja, minijinja::Error> {
         let (stage, filters): (&str, Kwargs) = from_args(args)?;
-        self.lookup(stage, &filters).map(|paths| to_jinja(&paths)).map_err(|error| {
+        let paths = self.lookup(stage, &filters).map_err(|error| {
             minijinja::Error::from(minijinja::ErrorKind::InvalidOperation).with_source(error)
-        })
+        })?;
+        Ok(to_jinja(&paths))
     }
 
     fn render(self: &Arc<Self>, f: &mut std::fmt::Formatter) -> std::fmt::Result {

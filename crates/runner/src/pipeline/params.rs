@@ -4,9 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::expr::BUILT_INS;
+use super::jinja::MAX_VALUE_BYTES;
 use super::spec::{Section, Spec, check_name, entries, place};
 use super::value::{Map, Value};
 use crate::{Error, Result};
+
+/// Only this many new keys are checked for slips, each against at most this many others.
+const MOST_NEW_KEYS: usize = 256;
 
 /// Which params to use.
 #[derive(Clone, Debug, Default)]
@@ -35,6 +39,7 @@ pub(super) fn resolve(spec: &Spec, settings: &Settings) -> Result<Params> {
         check_name("profile", name).map_err(|error| error.within(&place(&["profiles", name])))?;
         let changes = section(changes, &["profiles", name])?;
         if name == profile {
+            refuse_slips(&values, &changes, &["profiles", name], &mut { MOST_NEW_KEYS })?;
             merge(&mut values, &changes);
         }
         profiles.extend((name != default).then(|| name.clone()));
@@ -54,9 +59,23 @@ pub(super) fn resolve(spec: &Spec, settings: &Settings) -> Result<Params> {
     for (key, text) in &by_key {
         set(&mut values, key, text).map_err(|error| error.context(format_args!("--set {key}")))?;
     }
+    if name_bytes(&values, 0) > MAX_VALUE_BYTES {
+        let limit = MAX_VALUE_BYTES >> 20;
+        let limit = format!("the dotted names are over the limit of {limit} MiB together");
+        return Err(Error::invalid(limit).within(&place(&["params"])));
+    }
     let mut overrides: Vec<_> = by_key.iter().map(|(key, text)| format!("{key}={text}")).collect();
     overrides.sort();
     Ok(Params { profile: profile.to_owned(), profiles, overrides, values })
+}
+
+/// The size of every dotted name in `map`, each of which repeats the keys above it.
+fn name_bytes(map: &Map, prefix: usize) -> usize {
+    let entry = |(key, value): (&Arc<str>, &Value)| {
+        let name = prefix + key.len() + 1;
+        name + if let Value::Map(inner) = value { name_bytes(inner, name) } else { 0 }
+    };
+    map.iter().map(entry).sum()
 }
 
 fn section(section: &Section<Value>, here: &[&str]) -> Result<Map> {
@@ -68,6 +87,36 @@ fn section(section: &Section<Value>, here: &[&str]) -> Result<Map> {
         Ok((name.as_str().into(), value.clone()))
     };
     entries(section).map(entry).collect()
+}
+
+/// A profile may add keys to a map, but `step` beside `steps` would leave the default in force
+/// unnoticed. Names that differ only in digits, such as `beta1` and `beta2`, are no slip.
+fn refuse_slips(base: &Map, changes: &Map, here: &[&str], left: &mut usize) -> Result<()> {
+    let letters = |name: &str| name.replace(|c: char| c.is_ascii_digit(), "");
+    for (key, change) in changes {
+        let here = [here, &[key]].concat();
+        match (base.get(key), change) {
+            (Some(Value::Map(base)), Value::Map(changes)) => {
+                refuse_slips(base, changes, &here, left)?;
+            }
+            (None, _) if here.len() > 3 && *left > 0 && (3..=40).contains(&key.len()) => {
+                *left -= 1;
+                let is_meant = |known: &&Arc<str>| {
+                    known.len().abs_diff(key.len()) <= 1
+                        && strsim::osa_distance(known, key) == 1
+                        && letters(known) != letters(key)
+                        && !changes.contains_key(*known)
+                };
+                if let Some(known) = base.keys().take(MOST_NEW_KEYS).find(is_meant) {
+                    let hint = format!("did you mean `{known}`? If you mean both, set both here");
+                    let error = Error::invalid(format!("unknown key `{key}`")).hint(hint);
+                    return Err(error.within(&place(&here)));
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 fn merge(base: &mut Map, changes: &Map) {

@@ -3,6 +3,7 @@
 //! The script's literal text is read once, to learn what kind of quoting surrounds each
 //! expression. Where that cannot be told for sure, only values without special characters pass.
 
+use super::HOME;
 use super::expr::{Pieces, Scope};
 use super::value::Value;
 use crate::{Error, Result};
@@ -266,7 +267,14 @@ impl Reader<'_> {
 /// The program that a script's first command names, unless that is the shell's own or computed.
 pub(super) fn first_program(script: &str) -> Option<String> {
     let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    for word in shlex::Shlex::new(script.trim_start_matches(['(', ' ', '\n'])) {
+    let is_preamble = |line: &&str| match line.trim() {
+        "" | "\\" => true,
+        line => line.starts_with('#') || line.starts_with("set -") && !line.contains([';', '&']),
+    };
+    let script: String = script.split_inclusive('\n').skip_while(is_preamble).collect();
+    let words = shlex::Shlex::new(script.trim_start_matches(['(', ' ', '\n']));
+    // A line that is continued between two words leaves an empty one.
+    for word in words.filter(|word| !word.is_empty()) {
         if word.contains(['(', '`']) || word.starts_with("PATH=") {
             return None;
         }
@@ -276,7 +284,10 @@ pub(super) fn first_program(script: &str) -> Option<String> {
         }
         let name = word.split([';', '|', '&', '<', '>', ')']).next()?;
         let own = KEYWORDS.contains(&name) || BUILTINS.contains(&name);
-        return (!own && !name.is_empty() && !name.contains(['$', '*', '~'])).then(|| name.into());
+        let in_home = [HOME, "$HOME/", "${HOME}/"].iter().find_map(|home| name.strip_prefix(home));
+        let (start, name) = in_home.map_or(("", name), |rest| (HOME, rest));
+        let is_fixed = !name.is_empty() && !name.contains(['$', '*', '~']);
+        return (!own && is_fixed).then(|| format!("{start}{name}"));
     }
     None
 }

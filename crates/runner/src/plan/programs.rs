@@ -16,7 +16,7 @@ use std::process::{self, Stdio};
 use std::sync::{Arc, LazyLock, Mutex};
 
 use crate::error::IoContext;
-use crate::pipeline::{Command, Job};
+use crate::pipeline::{Command, HOME, Job};
 use crate::store::{Answer, Digest, Stamp};
 use crate::{Error, Project, Result};
 
@@ -66,6 +66,9 @@ pub(crate) fn bare_command(program: &Path) -> process::Command {
 /// Where `word` leads. Relative entries of a search path would mean the job's own directory.
 pub(crate) fn locate(root: &Path, word: &str, search_path: &OsStr) -> Option<PathBuf> {
     let runs = |path: &PathBuf| path.metadata().is_ok_and(|m| m.is_file() && m.mode() & 0o111 != 0);
+    if let Some(in_home) = word.strip_prefix(HOME) {
+        return Some(std::env::home_dir()?.join(in_home)).filter(runs);
+    }
     if word.contains('/') {
         return Some(root.join(word)).filter(runs);
     }
