@@ -52,7 +52,8 @@ fn a_claims_chain_is_a_tree_down_to_sources_and_commits() {
     let (project, commit) = paper();
     let output = project.repro("audit C1").exits(0).never_says("C2");
     let expected = [
-        "C1: Seed 2 learns.\n└─ tables/default/scores.csv\n   line 3 [2] word = a\n",
+        "C1: Seed 2 learns.\n└─ tables/default/scores.csv\n   line 2 [1] seed = 1\n",
+        "   line 3 [2] word = a, seed = 2\n",
         &format!("   made by table: intact, current\n   at commit {commit}, on linux"),
         "   ├─ out/default/1.txt (",
         "   │  made by train@seed=1: intact, current\n",
@@ -130,7 +131,8 @@ fn old_results_are_intact_but_not_current() {
     project.edit("pipeline.yaml", "lr: 0.1", "lr: 0.2");
     let output =
         project.repro("audit").exits(1).says("intact: yes").says("current: NO (3 jobs outdated)");
-    output.says(&format!("train@seed=1, made at commit {commit}\n    param train.lr: 0.1 -> 0.2"));
+    output
+        .says(&format!("train (2 jobs), made at commit {commit}\n    param train.lr: 0.1 -> 0.2"));
     project.repro("audit --intact").exits(0).says("current: NO");
 
     project.run("train");

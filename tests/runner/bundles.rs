@@ -103,3 +103,12 @@ fn a_bundle_cannot_write_outside_its_temporary_directory() {
         assert!(!reviewer.home.join("planted").exists());
     }
 }
+
+#[test]
+fn exporting_outdated_results_comes_with_a_warning() {
+    let project = study();
+    project.repro("export").exits(0).never_says("warning");
+    project.write("data.txt", "other");
+    project.repro("export").exits(0).says("its audit fails, with 3 jobs outdated");
+    project.repro("audit repro-default.tar").exits(1);
+}

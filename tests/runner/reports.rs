@@ -93,9 +93,42 @@ fn on_a_terminal_a_job_gets_a_bar_with_its_time_left() {
     let screen = project.home.join("screen");
     let line = format!("stty cols 100 rows 24; '{}' run", env!("CARGO_BIN_EXE_repro"));
     let run = Running::new(project.command("script").args(["-qefc", &line]).arg(&screen));
-    let shows_bar =
-        |line: &str| line.contains("train [=") && line.contains("6/9") && line.contains("left");
+    let shows_bar = |line: &str| line.contains(" left [=") && line.contains("6/9 train");
     eventually(|| std::fs::read_to_string(&screen).unwrap_or_default().lines().any(shows_bar));
     project.open_gate("g");
     run.wait().exits(0).says("ran train in ");
+}
+
+#[test]
+fn a_longer_or_shorter_list_is_the_cause_of_an_aggregates_rerun() {
+    let project = study();
+    project.repro("status table --set seeds=[1,3,2]").says("(param seeds: [1,2] -> [1,3,2])");
+    project.repro("status table --set seeds=[2]").says("(param seeds: [1,2] -> [2])");
+}
+
+#[test]
+fn hashes_in_a_tools_answer_are_cut_short_and_outdated_jobs_share_a_line() {
+    let stage = "{matrix: {n: [1, 2]}, run: 'echo ${{ n }}', tools: {t: cat version}}";
+    let project = Project::new(&format!("stages: {{a: {stage}}}"));
+    project.write("version", "a".repeat(64) + "+lib-1");
+    project.run("");
+    project.write("version", "b".repeat(64) + "+lib-1");
+    let cause = "program t: aaaaaaaaaa+lib-1 -> bbbbbbbbbb+lib-1";
+    project.repro("status").says(cause);
+    project.repro("audit").exits(1).says(&format!("a (2 jobs), made at no commit\n    {cause}"));
+    project.repro("audit --all").says("a@n=1, made").says("a@n=2, made");
+}
+
+#[test]
+fn a_broken_pipe_is_explained() {
+    Project::new("stages: {a: {run: yes | head -1}}").repro("run").exits(1).says("such as `head`");
+}
+
+#[test]
+fn an_audit_with_nothing_to_trace_says_so() {
+    let project = study();
+    project.repro("audit --profile big").exits(1).says("use --profile default");
+    project.edit("pipeline.yaml", "stages:", "claims: c.yaml\nstages:");
+    project.write("c.yaml", "");
+    project.repro("audit").exits(0).says("holds no claim");
 }

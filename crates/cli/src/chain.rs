@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 
 use repro_runner::audit::{Audit, Claim, Evidence, Input, Link, Trace};
+use repro_runner::plan::abbreviate;
 use repro_runner::{Record, list};
 
+use crate::output::grouped;
 use crate::verdict::trace_text;
 
 /// Past this depth the tree goes on without indenting further.
@@ -28,24 +30,40 @@ pub fn render(audit: &Audit) -> String {
 }
 
 fn cited_files(claim: &Claim) -> Vec<Node<'_>> {
-    let mut files = BTreeMap::new();
-    for evidence in &claim.evidence {
-        let new = || Node { lines: vec![evidence.file.to_string()], job: evidence.job.as_deref() };
-        files.entry(&evidence.file).or_insert_with(new).lines.extend(cells(evidence));
-    }
-    files.into_values().collect()
+    let node = |citations: Vec<&'_ Evidence>| {
+        let lines = [vec![citations[0].file.to_string()], rows(&citations)].concat();
+        lines
+            .into_iter()
+            .chain(citations.iter().filter_map(|evidence| untraced(evidence)))
+            .collect()
+    };
+    let files = grouped(&claim.evidence, |evidence| &evidence.file).into_iter();
+    files
+        .map(|citations| Node { job: citations[0].job.as_deref(), lines: node(citations) })
+        .collect()
 }
 
-fn cells(evidence: &Evidence) -> Vec<String> {
-    let column = evidence.column.as_deref().unwrap_or("the whole file");
-    let cells = evidence.cells.iter();
-    let mut lines: Vec<_> =
-        cells.map(|c| format!("line {} [{}] {column} = {}", c.line, c.row, c.value)).collect();
-    if evidence.trace != Trace::Found {
-        let row = evidence.row.as_ref().map(|row| format!("[{row}] ")).unwrap_or_default();
-        lines.push(format!("{row}{column}: {}", trace_text(evidence.trace)));
+/// One line for each cited row of a file, with all of its cited cells.
+fn rows(citations: &[&Evidence]) -> Vec<String> {
+    let mut rows = BTreeMap::<u64, (&str, Vec<String>)>::new();
+    for evidence in citations {
+        let column = evidence.column.as_deref().unwrap_or_default();
+        for cell in &evidence.cells {
+            let value = if cell.value.is_empty() { "(empty)" } else { &cell.value };
+            let (_, cells) = rows.entry(cell.line).or_insert((&cell.row, Vec::new()));
+            cells.push(format!("{column} = {value}"));
+        }
     }
-    lines
+    rows.iter()
+        .map(|(line, (row, cells))| format!("line {line} [{row}] {}", cells.join(", ")))
+        .collect()
+}
+
+fn untraced(evidence: &Evidence) -> Option<String> {
+    let column = evidence.column.as_deref().unwrap_or("the whole file");
+    let row = evidence.row.as_ref().map(|row| format!("[{row}] ")).unwrap_or_default();
+    (evidence.trace != Trace::Found)
+        .then(|| format!("{row}{column}: {}", trace_text(evidence.trace)))
 }
 
 /// A job is spelled out where it first appears, and only named after that.
@@ -64,9 +82,7 @@ fn tree<'a>(audit: &'a Audit, roots: Vec<Node<'a>>, seen: &mut HashSet<&'a str>)
                 lines.extend(link.record.iter().flat_map(provenance));
                 children.extend(link.inputs.iter().map(input));
             }
-            Some((job, _)) if lines.len() == 1 => {
-                lines[0] += &format!(", made by {job} (see above)")
-            }
+            Some(_) if lines.len() == 1 => lines[0] += ", see above",
             Some((job, _)) => lines.push(format!("made by {job} (see above)")),
             None => {}
         }
@@ -112,7 +128,7 @@ fn provenance(record: &Record) -> Vec<String> {
     for (name, identity) in &record.manifest.programs {
         let toolchain =
             origin.toolchain.get(name).map(|said| format!(" ({})", said.replace('\n', "; ")));
-        let identity = identity.lines().next().unwrap_or_default();
+        let identity = abbreviate(identity.lines().next().unwrap_or_default());
         lines.push(format!("program {name}: {identity:.64}{}", toolchain.unwrap_or_default()));
     }
     lines.extend(

@@ -1,6 +1,8 @@
 //! Writes to the terminal. A closed pipe or terminal is never an error, let alone a panic.
 
+use std::collections::HashMap;
 use std::fmt::Display;
+use std::hash::Hash;
 use std::io::Write;
 use std::time::Duration;
 
@@ -56,6 +58,29 @@ pub fn time(seconds: f64) -> String {
 
 pub fn indent(text: &str, prefix: &str) -> String {
     text.lines().map(|line| format!("{prefix}{line}\n")).collect()
+}
+
+/// Items with equal keys together, in the order of each key's first item.
+pub fn grouped<T, K: Eq + Hash>(
+    items: impl IntoIterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<Vec<T>> {
+    let (mut groups, mut places) = (Vec::<Vec<T>>::new(), HashMap::new());
+    for item in items {
+        let place = *places.entry(key(&item)).or_insert(groups.len());
+        groups.resize_with(groups.len().max(place + 1), Vec::new);
+        groups[place].push(item);
+    }
+    groups
+}
+
+pub fn stage_of(job: &str) -> &str {
+    job.split('@').next().unwrap_or(job)
+}
+
+/// A lone job's name, or `train (3 jobs)`.
+pub fn group_name(first: &str, jobs: usize) -> String {
+    if jobs == 1 { first.to_owned() } else { format!("{} ({jobs} jobs)", stage_of(first)) }
 }
 
 /// `profile quick with --set a=1`.

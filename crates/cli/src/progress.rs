@@ -15,6 +15,8 @@ use crate::output::{self, count, harmless, indent, time};
 /// Jobs get a bar once they have run this long, so that a flood of short ones does not flicker.
 const BAR_AFTER: Duration = Duration::from_millis(300);
 const MOST_BARS: usize = 16;
+/// What a job's bar takes before its name, with a six-digit count of steps.
+const BAR_COLUMNS: usize = 40;
 
 pub struct Progress {
     quiet: bool,
@@ -50,7 +52,7 @@ impl Progress {
     pub fn new(quiet: bool, verbose: bool) -> Self {
         let bars = (std::io::stderr().is_terminal() && !quiet && !verbose).then(MultiProgress::new);
         let bars = bars.filter(|bars| !bars.is_hidden()).map(|bars| {
-            let whole = style("[{bar:24}] {pos}/{len} jobs, {elapsed}{msg}");
+            let whole = style("[{bar:24}] {pos}/{len} jobs, {elapsed}{wide_msg}");
             let whole = bars.add(ProgressBar::no_length().with_style(whole));
             (bars, whole)
         });
@@ -89,22 +91,39 @@ impl Progress {
         let mut longest = None;
         for (name, job) in &mut state.running {
             if job.bar.is_none() && room > 0 && job.started.elapsed() > BAR_AFTER {
-                let bar = ProgressBar::no_length().with_style(style("  {prefix} {wide_msg}"));
-                job.bar = Some(bars.insert_before(whole, bar.with_prefix(harmless(name))));
+                let bar = ProgressBar::no_length().with_style(style("  {prefix:>12}  {wide_msg}"));
+                job.bar = Some(bars.insert_before(
+                    whole,
+                    bar.with_message(label(name, console::Term::stderr().size().1.into())),
+                ));
                 room -= 1;
             }
             longest = [longest, job.update()].into_iter().flatten().reduce(f64::max);
         }
         if state.estimated.is_none_or(|at| at.elapsed() >= Duration::from_secs(1)) {
             state.estimated = Some(Instant::now());
-            whole.set_message(left(time_left().map(|all| all.max(longest.unwrap_or(0.0)))));
+            whole.set_message(match (time_left(), longest) {
+                (Some(all), _) => format!(", about {} left", time(all.max(longest.unwrap_or(0.0)))),
+                (None, Some(longest)) => format!(", at least {} left", time(longest)),
+                (None, None) => String::new(),
+            });
         }
         whole.tick();
     }
 }
 
-fn left(seconds: Option<f64>) -> String {
-    seconds.map(|seconds| format!(", about {} left", time(seconds))).unwrap_or_default()
+/// A job's name on its bar, without the axes' names if it is long. It comes last and is cut to
+/// fit, since a bar that wraps hides the time left and cannot be erased.
+fn label(job: &str, columns: usize) -> String {
+    let narrow = columns < job.len() + BAR_COLUMNS;
+    match job.split_once('@').filter(|_| narrow) {
+        Some((stage, axes)) => {
+            let values =
+                axes.split(',').map(|axis| axis.split_once('=').map_or(axis, |pair| pair.1));
+            harmless(&format!("{stage}@{}", Vec::from_iter(values).join(",")))
+        }
+        None => harmless(job),
+    }
 }
 
 fn read_progress(file: &Path) -> Option<(u64, u64)> {
@@ -121,7 +140,7 @@ impl Running {
         if let Some((done, total)) = read_progress(&self.file) {
             if self.first.is_none_or(|_| done < bar.position() || Some(total) != bar.length()) {
                 self.first = Some((done, Instant::now()));
-                bar.set_style(style("  {prefix} [{bar:16}] {pos}/{len} {wide_msg}"));
+                bar.set_style(style("  {prefix:>12} [{bar:8}] {pos}/{len} {wide_msg}"));
             }
             bar.set_length(total);
             bar.set_position(done);
@@ -132,7 +151,7 @@ impl Running {
             at.elapsed().as_secs_f64() * to_go as f64 / (bar.position() - first) as f64
         });
         let seconds = by_rate.or(self.estimate.map(|all| all - elapsed).filter(|left| *left > 0.0));
-        bar.set_message(format!("{}{}", time(elapsed), left(seconds)));
+        bar.set_prefix(seconds.map_or(time(elapsed), |seconds| time(seconds) + " left"));
         seconds
     }
 }
@@ -218,4 +237,11 @@ pub fn summary(report: &Report, elapsed: Duration) -> String {
     let counts = counts.iter().filter(|(number, _)| *number > 0);
     let counts: Vec<_> = counts.map(|(number, what)| format!("{number} {what}")).collect();
     text + &format!("{} in {}", counts.join(", "), time(elapsed.as_secs_f64()))
+}
+
+#[test]
+fn a_long_name_loses_its_axes_names_on_a_narrow_terminal() {
+    let job = "train-decomp@domain=lambdabeam,seed=10,name=solver-blind";
+    assert_eq!(label(job, 80), "train-decomp@lambdabeam,10,solver-blind");
+    assert_eq!(label(job, 120), job);
 }

@@ -1,7 +1,5 @@
 //! Renders `status` and `run --dry-run`.
 
-use std::collections::HashMap;
-
 use repro_runner::list;
 use repro_runner::plan::{JobStatus, State, Status};
 
@@ -25,20 +23,12 @@ pub enum Detail {
 
 pub fn render(status: &Status, detail: Detail) -> String {
     let mut text = output::profile(&status.profile, &status.overrides) + "\n";
-    let mut groups: Vec<Vec<&JobStatus>> = Vec::new();
-    let mut places = HashMap::new();
-    for job in &status.jobs {
-        match detail {
-            Detail::Pending if job.state == State::Fresh => {}
-            Detail::Pending | Detail::All => groups.push(vec![job]),
-            Detail::Grouped => {
-                let kind = (&job.stage, label(job.state), list(&job.causes, 3));
-                let place = *places.entry(kind).or_insert(groups.len());
-                groups.resize(groups.len().max(place + 1), Vec::new());
-                groups[place].push(job);
-            }
-        }
-    }
+    let shown =
+        status.jobs.iter().filter(|job| detail != Detail::Pending || job.state != State::Fresh);
+    let groups = output::grouped(shown, |job| {
+        let name = if detail == Detail::Grouped { &job.stage } else { &job.job };
+        (name, label(job.state), list(&job.causes, 3))
+    });
     text.extend(groups.iter().map(|group| line(group)));
     if !status.orphans.is_empty() {
         text += &format!("`run all` removes what no job declares: {}\n", list(&status.orphans, 5));
@@ -52,10 +42,7 @@ fn label(state: State) -> &'static str {
 
 fn line(group: &[&JobStatus]) -> String {
     let first = group[0];
-    let name = match group.len() {
-        1 => first.job.clone(),
-        jobs => format!("{} ({jobs} jobs)", first.stage),
-    };
+    let name = output::group_name(&first.job, group.len());
     let seconds = group.iter().filter_map(|job| job.seconds).reduce(|a, b| a + b);
     let estimate = seconds.map(|seconds| format!("  ~{}", time(seconds))).unwrap_or_default();
     let causes = match (first.state, first.causes.is_empty()) {

@@ -52,8 +52,13 @@ pub fn diff(diff: &Diff, all: bool) -> String {
 
 pub fn export(export: &Export) -> String {
     let (path, files) = (&export.path, count(export.files, "file"));
+    let warning = match export.outdated {
+        0 => String::new(),
+        jobs => format!("warning: its audit fails, with {} outdated\n", count(jobs, "job")),
+    };
     section("left out", export.left_out.iter(), false)
         + &format!("wrote {path}: {files}, {}\n", BinaryBytes(export.bytes))
+        + &warning
         + &format!("to check it anywhere: repro audit {path}")
 }
 

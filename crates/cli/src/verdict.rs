@@ -1,12 +1,12 @@
 //! Renders an audit: what was found, and then the verdicts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use repro_runner::audit::{Audit, Claim, Outdated, Trace};
 use repro_runner::list;
 
 use crate::chain;
-use crate::output::{self, count, indent, section};
+use crate::output::{self, count, section, stage_of};
 
 #[derive(Clone, Copy)]
 pub struct Style {
@@ -36,7 +36,7 @@ pub fn render(audit: &Audit, Style { chains, all }: Style) -> String {
         section(&format!("{why} ({})", what.len()), what.iter(), all)
     };
     text += &section("could not check", by_reason.iter().map(group), all);
-    text += &section("outdated", audit.outdated.iter().map(outdated), all);
+    text += &section("outdated", outdated(&audit.outdated, all).iter(), all);
     let problems =
         audit.problems.iter().map(|problem| format!("{}: {}", problem.what, problem.why));
     text += &section("problems", problems, all);
@@ -67,13 +67,25 @@ fn claim(claim: &Claim) -> String {
     line
 }
 
-fn outdated(outdated: &Outdated) -> String {
-    let mut text = format!("{}, made at {}\n", outdated.job, outdated.origin.revision());
-    if outdated.changes.is_empty() {
-        text +=
-            &format!("  needs what is outdated or missing: {}", list(&outdated.stale_inputs, 3));
-    }
-    text + &indent(&list(&outdated.changes, 3), "  ")
+/// Without `all`, jobs of a stage that are outdated for the same reason share an item.
+fn outdated(jobs: &[Outdated], all: bool) -> Vec<String> {
+    let groups = output::grouped(jobs, |job| {
+        let stage = if all { &job.job } else { stage_of(&job.job) };
+        (stage, job.origin.revision(), list(&job.changes, 3))
+    });
+    let item = |group: Vec<&Outdated>| {
+        let first = group[0];
+        let needs = BTreeSet::from_iter(group.iter().flat_map(|job| &job.stale_inputs));
+        let why = match first.changes.is_empty() {
+            true => {
+                format!("needs what is outdated or missing: {}", list(&Vec::from_iter(needs), 3))
+            }
+            false => list(&first.changes, 3),
+        };
+        let name = output::group_name(&first.job, group.len());
+        format!("{name}, made at {}\n  {why}", first.origin.revision())
+    };
+    groups.into_iter().map(item).collect()
 }
 
 fn verdicts(audit: &Audit) -> String {

@@ -1,6 +1,6 @@
 //! `repro keep`: files old results under their jobs' new keys, on a person's word.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::Serialize;
 
@@ -25,7 +25,7 @@ pub fn keep(project: &Project, targets: &[JobId], why: &str) -> Result<Vec<Kept>
     }
     let mut plan = Plan::new(project, targets, false)?;
     let targets: HashSet<&JobId> = targets.iter().collect();
-    let (mut records, mut kept) = (Vec::new(), Vec::new());
+    let (mut records, mut kept) = (Vec::new(), BTreeMap::new());
     for index in 0..plan.jobs.len() {
         let (id, job) = (plan.jobs[index], &project.pipeline.jobs[plan.jobs[index]]);
         let draft = plan.draft(id);
@@ -59,7 +59,7 @@ pub fn keep(project: &Project, targets: &[JobId], why: &str) -> Result<Vec<Kept>
         let before = project.store.usable_record(&old.key)?;
         let (seconds, log) = before.map_or((None, None), |before| (before.seconds, before.log));
         records.push(Stored::new(record, seconds, log));
-        kept.push(Kept { job: job.name.clone(), changes });
+        kept.insert(id, Kept { job: job.name.clone(), changes });
     }
     if !records.is_empty() {
         let session = Session::begin(project)?;
@@ -70,5 +70,5 @@ pub fn keep(project: &Project, targets: &[JobId], why: &str) -> Result<Vec<Kept>
         session.end();
     }
     project.memo.save();
-    Ok(kept)
+    Ok(kept.into_values().collect())
 }

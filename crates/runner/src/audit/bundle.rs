@@ -40,6 +40,8 @@ pub struct Export {
     pub bytes: u64,
     /// Sources and outputs that are over the size limit, or not on this machine.
     pub left_out: Vec<RelPath>,
+    /// How many jobs the bundle's audit is going to call outdated.
+    pub outdated: usize,
 }
 
 /// Writes a bundle of an intact project. Sources and outs over `max_bytes` are left out, unless a
@@ -57,6 +59,7 @@ pub fn export(project: &mut Project, to: &Path, max_bytes: Option<u64>) -> Resul
     let (contents, left_out) = contents(project, &report, max_bytes.unwrap_or(u64::MAX))?;
     let files =
         contents.iter().filter_map(|(path, blob)| Some((path.clone(), blob.as_ref()?.digest)));
+    let outdated = report.outdated.len();
     let index = Index { format: FORMAT, profile: report.profile, files: files.collect() };
 
     let directory = to.parent().unwrap_or(Path::new("."));
@@ -66,7 +69,7 @@ pub fn export(project: &mut Project, to: &Path, max_bytes: Option<u64>) -> Resul
     write(project, &index, &contents, draft.as_file()).cannot("write", to)?;
     let file = draft.persist(to).map_err(|error| error.error).cannot("write", to)?;
     let bytes = file.metadata().cannot("read", to)?.len();
-    Ok(Export { path: shown(to), files: index.files.len(), bytes, left_out })
+    Ok(Export { path: shown(to), files: index.files.len(), bytes, left_out, outdated })
 }
 
 /// Each file or directory by its path.

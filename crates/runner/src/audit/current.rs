@@ -29,7 +29,7 @@ pub(super) fn check(
     let project = inputs.project;
     let (all, causes) = (&project.pipeline.jobs, Causes::new(inputs));
     let mut currency = Currency::default();
-    let mut verdicts = HashMap::new();
+    let (mut verdicts, mut outdated) = (HashMap::new(), BTreeMap::new());
     for &id in jobs {
         let job = &all[id];
         let Some(record) = project.entry(job).and_then(Entry::record) else { continue };
@@ -83,9 +83,10 @@ pub(super) fn check(
         chain.entry(job.name.clone()).and_modify(|link| link.current = verdict);
         if verdict == Some(false) {
             let (job, origin) = (job.name.clone(), record.origin);
-            currency.outdated.push(Outdated { job, changes, stale_inputs, origin });
+            outdated.insert(id, Outdated { job, changes, stale_inputs, origin });
         }
     }
+    currency.outdated.extend(outdated.into_values());
 
     let declared: std::collections::HashSet<_> = all.iter().map(|job| &job.name).collect();
     for (job, link) in chain.iter_mut().filter(|(job, _)| !declared.contains(job)) {

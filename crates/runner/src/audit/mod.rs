@@ -167,13 +167,24 @@ pub fn audit(project: &mut Project, here: &Path, options: &Options) -> Result<Au
     let (project, pipeline) = (&*project, &project.pipeline);
     if project.lock.entries.is_empty() {
         let name = LockFile::name(&pipeline.profile);
-        return Err(Error::failed(format!("there is nothing to audit: {name} records no result"))
-            .hint("run the pipeline first, or name another profile with --profile"));
+        let mut others = LockFile::profiles(&project.root)?;
+        others.retain(|other| *other != pipeline.profile);
+        let error = Error::failed(format!("there is nothing to audit: {name} records no result"));
+        return Err(error.hint(match others.is_empty() {
+            true => "run the pipeline first".to_owned(),
+            false => format!("run the pipeline first, or use --profile {}", others.join(" or ")),
+        }));
     }
     let mut checker = Checker::new(project);
     let mut scope = Scope::new(&checker, options.targets, here)?;
     let mut chain = checker.chain(&scope.recorded)?;
     evidence::trace(&mut checker, &mut scope.claims);
+    if let Some(file) = &pipeline.claims
+        && options.targets.is_empty()
+        && scope.claims.is_empty()
+    {
+        checker.findings.unchecked(file, "holds no claim");
+    }
 
     let in_chain = |id: &JobId| chain.contains_key(&pipeline.jobs[*id].name);
     scope.declared.extend((0..pipeline.jobs.len()).filter(in_chain));

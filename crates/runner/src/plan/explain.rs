@@ -27,11 +27,10 @@ impl Change {
 
 impl fmt::Display for Change {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let brief = |text: &String| match text.parse::<Digest>() {
-            Ok(digest) => digest.short(),
-            Err(_) if text.is_empty() => "\"\"".into(),
-            Err(_) if text.chars().count() > 100 => format!("{text:.100}…").replace('\n', "\\n"),
-            Err(_) => text.replace('\n', "\\n"),
+        let brief = |text: &String| match abbreviate(text).replace('\n', "\\n") {
+            text if text.is_empty() => "\"\"".into(),
+            text if text.chars().count() > 100 => format!("{text:.100}…"),
+            text => text,
         };
         match (self.old.as_ref().map(brief), self.new.as_ref().map(brief)) {
             (Some(old), Some(new)) => write!(f, "{}: {old} -> {new}", self.what),
@@ -40,6 +39,16 @@ impl fmt::Display for Change {
             (None, None) => f.write_str(&self.what),
         }
     }
+}
+
+/// Cuts each hash in `text` to its first digits.
+pub fn abbreviate(text: &str) -> String {
+    let cut = |piece: &str| {
+        let hex = piece.trim_end_matches(|c: char| !c.is_ascii_hexdigit());
+        let short = hex.parse::<Digest>().map(|digest| digest.short() + &piece[hex.len()..]);
+        short.unwrap_or_else(|_| piece.to_owned())
+    };
+    text.split_inclusive(|c: char| !c.is_ascii_hexdigit()).map(cut).collect()
 }
 
 /// The keys whose values differ between two maps, with the old and the new value.
@@ -79,7 +88,7 @@ pub(crate) fn changes(
     for (path, old, new) in differences(&old.deps, &new.deps) {
         match (old, new) {
             (Some(&old), Some(&new)) => found.extend(dep_changes(path, old, new, &open)),
-            _ => found.push(membership("deps", path, new.is_some())),
+            _ => found.extend(blame(&membership("deps", path, new.is_some()), params)),
         }
     }
     let (before, after) = (BTreeSet::from_iter(&old.outs), BTreeSet::from_iter(&new.outs));
@@ -133,6 +142,12 @@ fn command_changes(old: &Command, new: &Command) -> Vec<Change> {
     if before == after {
         return vec![change("command".into(), &[old.to_string()], &[new.to_string()])];
     }
+    if let Some(added) = extra_words(&before, &after) {
+        return vec![change("command".into(), &[], &added)];
+    }
+    if let Some(removed) = extra_words(&after, &before) {
+        return vec![change("command".into(), &removed, &[])];
+    }
     if before.len() != after.len() {
         let start = before.iter().zip(&after).take_while(|(a, b)| a == b).count();
         let (old, new) = (&before[start..], &after[start..]);
@@ -154,10 +169,40 @@ fn command_changes(old: &Command, new: &Command) -> Vec<Change> {
     found
 }
 
+/// What `long` has besides all of `short` in order, if it has that.
+fn extra_words(short: &[String], long: &[String]) -> Option<Vec<String>> {
+    let mut short = short.iter().peekable();
+    let extra = long.iter().filter(|word| short.next_if_eq(word).is_none()).cloned().collect();
+    short.peek().is_none().then_some(extra)
+}
+
+/// Whether the change only adds or only removes words, and each names an item that the list
+/// `param` gained or lost in the same way, as `out/30.bin` does when `seeds` gains 30.
+fn follows_list(change: &Change, param: &Change) -> Option<bool> {
+    let (text, from, to) = match (&change.old, &change.new) {
+        (None, Some(text)) => (text, &param.old, &param.new),
+        (Some(text), None) => (text, &param.new, &param.old),
+        _ => return None,
+    };
+    let items = |list: &Option<String>| {
+        let items = serde_json::from_str::<Vec<Value>>(list.as_ref()?).ok()?;
+        Some(items.iter().map(Value::word).collect::<BTreeSet<_>>())
+    };
+    let (from, to) = (items(from)?, items(to)?);
+    let names = |word: &str, item: &str| {
+        word.match_indices(item).any(|(at, _)| {
+            !word[..at].ends_with(char::is_alphanumeric)
+                && !word[at + item.len()..].starts_with(char::is_alphanumeric)
+        })
+    };
+    Some(text.split(' ').all(|word| to.difference(&from).any(|item| names(word, item))))
+}
+
 /// The changed params that turn the change's old text into its new one, or else the change.
 fn blame(change: &Change, params: &[Change]) -> Vec<Change> {
     let explains = |param: &&Change| match (&param.old, &param.new, &change.old, &change.new) {
         (Some(from), Some(to), Some(old), Some(new)) => old.replace(from, to) == *new,
+        _ if follows_list(change, param) == Some(true) => true,
         _ => (&param.old, &param.new) == (&change.old, &change.new),
     };
     let mut found: Vec<Change> = params.iter().filter(explains).cloned().collect();

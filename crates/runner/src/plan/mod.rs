@@ -10,7 +10,7 @@ mod status;
 
 use std::collections::HashSet;
 
-pub use self::explain::Change;
+pub use self::explain::{Change, abbreviate};
 pub(crate) use self::explain::{changes, differences, map_changes};
 pub(crate) use self::inputs::{Draft, Gap, Inputs, STAGING_PREFIX, orphans};
 pub(crate) use self::status::{Causes, Estimates};

@@ -46,8 +46,14 @@ pub(super) fn exit_error(
         (Some(code), _) => format!("exited with status {code}"),
         (_, signal) => format!("was killed by signal {}", signal.unwrap_or_default()),
     });
-    if status.signal() == Some(libc::SIGKILL) || status.code() == Some(128 + libc::SIGKILL) {
-        return error.hint("SIGKILL often means that the machine ran out of memory");
+    match status.signal().or(status.code().map(|code| code - 128)) {
+        Some(libc::SIGKILL) => {
+            return error.hint("SIGKILL often means that the machine ran out of memory");
+        }
+        Some(libc::SIGPIPE) => {
+            return error.hint("a command wrote to a pipe whose reader, such as `head`, had ended");
+        }
+        _ => {}
     }
     let from_log = tail.split(|c: char| c.is_whitespace() || "'\"`:,()".contains(c));
     let work_prefix = format!("{}/", work.display());
