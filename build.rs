@@ -26,7 +26,9 @@ mod sad {
 
     pub fn prepare() -> Result<()> {
         let libraries = var("DEP_TCH_LIBTORCH_LIB")?;
-        println!("cargo::rustc-link-arg-bin=sad=-Wl,-rpath,{libraries}");
+        // The old kind of rpath wins over LD_LIBRARY_PATH, which may name another libtorch than
+        // the one in the fingerprint.
+        println!("cargo::rustc-link-arg-bin=sad=-Wl,--disable-new-dtags,-rpath,{libraries}");
         let version = std::fs::read_to_string(
             Path::new(&libraries).join("../include/torch/headeronly/version.h"),
         )?;

@@ -1,6 +1,11 @@
 # Sourced by the launcher and the test scripts. Exports LIBTORCH, first taking libtorch from the
 # official torch wheel if it is not there yet. A LIBTORCH that is already set is left alone.
 
+for needed in cargo "${CXX:-c++}" python3; do
+    command -v "${needed%% *}" >/dev/null ||
+        { echo "error: \`$needed\` is not on PATH; this needs Rust, a C++ compiler and Python" >&2; exit 2; }
+done
+
 if [[ -z ${LIBTORCH:-} ]]; then
     torch_version=2.11.0
     torch_home=${XDG_CACHE_HOME:-$HOME/.cache}/repro/torch-$torch_version
@@ -15,10 +20,12 @@ if [[ -z ${LIBTORCH:-} ]]; then
         echo "Installing libtorch $torch_version in $torch_home" >&2
         mkdir -p "${torch_home%/*}"
         # The folder gets its name only once it is whole.
-        torch_partial=$(mktemp -d "$torch_home.XXXXXX")
-        python3 -m pip install --no-compile --target "$torch_partial" "${torch_packages[@]}" >&2 ||
-            { rm -rf "$torch_partial"; echo "error: pip could not install torch $torch_version" >&2; exit 2; }
-        mv -T "$torch_partial" "$torch_home" 2>/dev/null || rm -rf "$torch_partial"
+        (
+            partial=$(mktemp -d "$torch_home.XXXXXX")
+            trap 'rm -rf "$partial"' EXIT
+            python3 -m pip install --no-compile --target "$partial" "${torch_packages[@]}" >&2 &&
+                { mv -T "$partial" "$torch_home" || [[ -d $torch_home ]]; }
+        ) || { echo "error: pip could not install torch $torch_version" >&2; exit 2; }
     fi
     export LIBTORCH=$torch_home/torch
 fi

@@ -78,7 +78,15 @@ struct ExecArgs {
 
 fn main() -> ExitCode {
     let out = &mut std::io::stdout().lock();
-    let result = match Command::parse() {
+    let command = Command::parse();
+    // As for `repro`: 1 is a job that failed, and 2 is bad usage or bad input.
+    let failure = match command {
+        Command::OnDomain(DomainCommand::Solve(_) | DomainCommand::Exec(_))
+        | Command::Enumerate { .. }
+        | Command::Fingerprint { .. } => 2,
+        _ => 1,
+    };
+    let result = match command {
         Command::OnDomain(command) => match command.domain() {
             Domain::DeepCoder => command.run::<DeepCoderSearch>(out),
             Domain::LambdaBeam => command.run::<LambdaBeamSearch>(out),
@@ -102,7 +110,7 @@ fn main() -> ExitCode {
         }
         Err(error) => {
             eprintln!("error: {error:#}");
-            ExitCode::FAILURE
+            ExitCode::from(failure)
         }
     }
 }

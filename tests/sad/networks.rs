@@ -9,7 +9,7 @@ use sad_robustfill::RobustFill;
 use sad_symbolic::Symbolic;
 use sad_train::{Batch, Lesson};
 use serde_json::json;
-use tch::Tensor;
+use tch::{Kind, Tensor};
 
 use crate::common::{model, on_every_network, records, tiny};
 
@@ -121,6 +121,35 @@ fn a_records_logits_do_not_depend_on_its_batch_even_under_an_empty_goal() {
         };
         let alone: Vec<_> = (0..inputs.len()).map(|at| logits(at..at + 1)).collect();
         assert_close(&logits(0..inputs.len()), &Tensor::cat(&alone, 0));
+    }
+    on_every_network!(check);
+}
+
+#[test]
+fn gradients_in_bf16_are_near_those_in_f32() {
+    fn check<S: Symbolic, N: Network<S::Domain>>(architecture: &str) {
+        let mut model = model::<S::Domain, N>(&tiny(architecture), Role::Synthesizer, 1);
+        let Batch { inputs, labels, .. } =
+            Batch::<_, N>::new(records::<S>(128), Lesson::StatementFromTarget);
+        let [exact, rough] = [Kind::Float, Kind::BFloat16].map(|kind| {
+            model.backend.kind = kind;
+            let (network, weights) = model.trainable();
+            let logits = network.logits(&inputs, &network.encode(&inputs), &labels);
+            logits
+                .cross_entropy_for_logits(&Tensor::from_slice(&expected_tokens(&labels)))
+                .backward();
+            model.views(&weights.grad())
+        });
+        for ((exact, rough), parameter) in exact.iter().zip(rough).zip(&model.parameters) {
+            let [error, size] =
+                [exact - rough, exact.copy()].map(|tensor| tensor.norm().double_value(&[]));
+            assert!(
+                error <= 0.1 * size,
+                "{} {}: {error} of {size}",
+                S::Domain::NAME,
+                parameter.name
+            );
+        }
     }
     on_every_network!(check);
 }

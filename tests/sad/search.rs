@@ -4,7 +4,7 @@ use sad_domain::{Domain, EOS, Example, Role, Token};
 use sad_lists::DeepCoder;
 use sad_models::{MASKED, Network};
 use sad_robustfill::RobustFill;
-use sad_search::{Finished, Guidance, Prompt, Solver, Start, Writer, Written, beam_search};
+use sad_search::{Finished, Goal, Guidance, Prompt, Solver, Start, Writer, Written, beam_search};
 use sad_symbolic::Symbolic;
 use sad_train::{Batch, Lesson};
 use tch::Kind;
@@ -91,11 +91,13 @@ impl Script {
         let answer = |prompts: &Vec<Prompt<D>>| {
             let mut beam = Vec::new();
             for (at, prompt) in prompts.iter().enumerate() {
-                let answers =
-                    self.0(&prompt.examples[0].state.to_string(), &prompt.goal[0].to_string());
+                let answers = self.0(
+                    &prompt.examples[0].state.to_string(),
+                    &prompt.goal.values().unwrap()[0].to_string(),
+                );
                 let written = |(cost, text)| Written {
                     prompt: at,
-                    item: Some(read(prompt, text)),
+                    item: read(prompt, text),
                     score: prompt.score - cost,
                 };
                 beam.extend((1..).map(f64::from).zip(answers).map(written));
@@ -108,11 +110,15 @@ impl Script {
 }
 
 impl<D: Domain> Writer<D> for Script {
-    fn subgoals(&self, tasks: &[Vec<Prompt<D>>], _: usize) -> Vec<Vec<Written<Vec<D::Value>>>> {
-        self.write(tasks, |_, text| vec![text.parse().unwrap(); D::VISIBLE])
+    fn subgoals(&self, tasks: &[Vec<Prompt<D>>], _: usize) -> Vec<Vec<Written<Goal<D>>>> {
+        self.write(tasks, |_, text| Goal::Values(vec![text.parse().unwrap(); D::VISIBLE]))
     }
 
-    fn statements(&self, tasks: &[Vec<Prompt<D>>], _: usize) -> Vec<Vec<Written<D::Statement>>> {
+    fn statements(
+        &self,
+        tasks: &[Vec<Prompt<D>>],
+        _: usize,
+    ) -> Vec<Vec<Written<Option<D::Statement>>>> {
         self.write(tasks, |prompt, text| {
             let state = &prompt.examples[0].state;
             let variables = state.to_string().matches(" = ").count();
@@ -122,7 +128,7 @@ impl<D: Domain> Writer<D> for Script {
             } else {
                 format!("{inputs}x{variables} = {text}")
             };
-            D::parse_program(&state.to_string().parse().unwrap(), &program).unwrap().remove(0)
+            D::parse_program(&state.to_string().parse().unwrap(), &program).unwrap().pop()
         })
     }
 }

@@ -9,16 +9,18 @@ use tempfile::TempDir;
 
 use crate::common::{refusal, sad, succeed, tiny};
 
+fn generate(folder: &Path, part: &str, records: u64, sampling: Value) {
+    let config = json!({"records": records, "sampling": sampling});
+    let words = format!(
+        "generate --domain deepcoder --seed 1 --part {part} --config {config} --out {part}"
+    );
+    succeed(&mut sad(folder, &words));
+}
+
 fn with_data() -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     for (part, records) in [("train", 3000), ("validation", 200)] {
-        let config = json!({"records": records, "sampling": {"lengths": [1, 2], "per_search": 20}});
-        succeed(&mut sad(
-            folder.path(),
-            &format!(
-                "generate --domain deepcoder --seed 1 --part {part} --config {config} --out {part}"
-            ),
-        ));
+        generate(folder.path(), part, records, json!({"lengths": [1, 2], "per_search": 20}));
     }
     folder
 }
@@ -77,8 +79,8 @@ fn ends(folder: &Path, column: &str) -> [f64; 2] {
 
 #[test]
 fn every_objective_lowers_the_validation_loss() {
-    let folder = with_data();
     for (architecture, precision) in [("compact", "f32"), ("paper", "f32"), ("compact", "bf16")] {
+        let folder = with_data();
         let mut recipe = Recipe::new(architecture, 70);
         recipe.runtime["precision"] = precision.into();
         let stages = [
@@ -97,8 +99,8 @@ fn every_objective_lowers_the_validation_loss() {
 
 #[test]
 fn an_interrupted_or_killed_training_resumes_to_the_same_bytes() {
-    let folder = with_data();
     for (architecture, signal, every) in [("paper", "-TERM", "300"), ("compact", "-KILL", "0")] {
+        let folder = with_data();
         let mut recipe = Recipe::new(architecture, 100);
         recipe.model["dropout"] = 0.1.into();
         succeed(&mut recipe.command(folder.path(), JOINT, "joint"));
@@ -123,7 +125,11 @@ fn an_interrupted_or_killed_training_resumes_to_the_same_bytes() {
             "{architecture}"
         );
 
-        recipe.training["batch"] = 8.into();
+        // Another synthesizer makes it another training.
+        for stale in ["joint", "resumed"] {
+            std::fs::remove_dir_all(folder.path().join(stale)).unwrap();
+        }
+        succeed(&mut Recipe::new(architecture, 1).command(folder.path(), JOINT, "joint"));
         assert!(refusal(&mut resumable(&recipe)).contains("made with other settings"));
     }
 }
@@ -146,8 +152,19 @@ fn what_cannot_work_is_refused_with_its_cause() {
         let message =
             refusal(recipe.command(folder.path(), JOINT, "out").env("CUDA_VISIBLE_DEVICES", ""));
         assert!(message.contains(cause), "{message}");
-        assert!(!folder.path().join("out").exists());
+        assert!(!folder.path().join("out/model.safetensors").exists());
     }
+    let recipe = Recipe::new("compact", 200);
+    assert!(refusal(&mut recipe.command(folder.path(), JOINT, "train")).contains("empty"));
+
+    std::fs::remove_dir_all(folder.path().join("train")).unwrap();
+    generate(
+        folder.path(),
+        "train",
+        5000,
+        json!({"lengths": [5, 5], "per_search": 200, "thinning": 0.99}),
+    );
+    assert!(refusal(&mut recipe.command(folder.path(), JOINT, "out")).contains("at most 4 steps"));
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! A domain as the compact model sees it: a grid with one cell per example and position.
 //!
 //! The model attends within each example's row and pools over all rows, then decodes tokens with
-//! a [`Hint`] at each position. Features and hints compare the state with the goal; they never
-//! run a candidate statement, so a search executes only what its beam proposes.
+//! a [`Hint`] at each position. Features and hints compare the state with the goal. They only
+//! guide the model: a search still tries nothing but what its beam proposes.
 
 use crate::{Domain, Example, PAD, Role, Token};
 

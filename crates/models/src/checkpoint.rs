@@ -110,7 +110,14 @@ impl Checkpoint {
         );
         let mut model = Model::new(model.clone(), role, backend)?;
         model.weights = self.group(&model, "")?;
+        let is_finite = bool::try_from(model.weights.isfinite().all())?;
+        ensure!(is_finite, "{} has weights that are not finite", self.path.display());
         Ok(model)
+    }
+
+    /// The file's contents.
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
     }
 
     /// One of the groups given to [`save`].

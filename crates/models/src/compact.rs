@@ -116,7 +116,6 @@ impl<D: Cells> Network<D> for Compact<D> {
     }
 
     fn encode(&self, inputs: &[Grid<D>]) -> Memory {
-        let Backend { kind, .. } = self.backend;
         let (cells, positions) = (Self::CELLS as i64, D::LAYOUT.positions as i64);
         let items = inputs.len() as i64 * cells;
         let symbols: Vec<i64> =
@@ -124,7 +123,7 @@ impl<D: Cells> Network<D> for Compact<D> {
         let symbols =
             embed(&self.symbol_embedding, &self.backend.indices(&symbols)).view([items, -1]);
         let numbers = inputs.iter().map(|grid| &grid.numbers[..]).collect::<Vec<_>>().concat();
-        let numbers = self.backend.floats(&numbers).to_kind(kind).view([items, -1]);
+        let numbers = self.backend.floats(&numbers).view([items, -1]);
         let x = self.features.apply_to_parts(&symbols, &numbers).view([-1, positions, self.width]);
         let mut x = (x + &self.position_embedding).view([items, self.width]);
 

@@ -1,6 +1,6 @@
 //! The causal decoder of both models, run on whole labels or a token at a time.
 
-use tch::Tensor;
+use tch::{Kind, Tensor};
 
 use crate::buckets::Buckets;
 use crate::layers::{Parts, Scope, Stack};
@@ -115,10 +115,8 @@ impl Decoder {
         let buckets = (self.relative.as_ref()).map(|relative| {
             self.backend.indices(&relative.own.grid(cached..keys, keys)).view(shape)
         });
-        let future = || {
-            Tensor::full(&shape[1..], MASKED as f64, (self.backend.kind, self.backend.device))
-                .triu(1)
-        };
+        let future =
+            || Tensor::full(&shape[1..], MASKED as f64, (Kind::Float, self.backend.device)).triu(1);
         Scope { queries, buckets, mask: (queries.longest > 1).then(future), has_keys: None }
     }
 

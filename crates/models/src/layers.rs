@@ -3,7 +3,7 @@
 
 use std::cell::Cell;
 
-use tch::Tensor;
+use tch::{Kind, Tensor};
 
 use crate::buckets::BUCKETS;
 use crate::dropout::Dropout;
@@ -37,33 +37,44 @@ pub(crate) struct Linear {
     weight: Tensor,
     bias: Option<Tensor>,
     inputs: i64,
+    kind: Kind,
 }
 
 impl Linear {
     pub fn biased(source: &mut Source, name: &str, inputs: i64, outputs: i64, init: Init) -> Self {
         let weight = source.take(format!("{name}.weight"), &[outputs, inputs], init);
         let bias = source.take(format!("{name}.bias"), &[outputs], Init::Normal(1e-6));
-        Self { weight, bias: Some(bias), inputs }
+        Self::new(source, weight, Some(bias), inputs)
     }
 
     /// `stacked` square matrices without bias, applied at once.
     pub fn square(source: &mut Source, name: String, width: i64, stacked: i64) -> Self {
+        let weight = source.take(name, &[stacked * width, width], Init::Hidden(stacked));
+        Self::new(source, weight, None, width)
+    }
+
+    /// Only products run at the backend's precision. Embeddings, norms and the residual stream
+    /// stay in f32, because their gradients are long sums that bf16 would lose.
+    fn new(source: &Source, weight: Tensor, bias: Option<Tensor>, inputs: i64) -> Self {
+        let kind = source.backend.kind;
         Self {
-            weight: source.take(name, &[stacked * width, width], Init::Hidden(stacked)),
-            bias: None,
-            inputs: width,
+            weight: weight.to_kind(kind),
+            bias: bias.map(|bias| bias.to_kind(kind)),
+            inputs,
+            kind,
         }
     }
 
     pub fn apply(&self, x: &Tensor) -> Tensor {
-        counted(product(x, &self.weight, self.bias.as_ref()), self.inputs)
+        counted(product(&x.to_kind(self.kind), &self.weight, self.bias.as_ref()), self.inputs)
     }
 
     /// The layer on `learned` and `fixed` side by side, without a gradient for `fixed`.
     pub fn apply_to_parts(&self, learned: &Tensor, fixed: &Tensor) -> Tensor {
         let weights = self.weight.split_with_sizes([learned.size()[1], fixed.size()[1]], 1);
-        let from_fixed = product(fixed, &weights[1].contiguous(), self.bias.as_ref());
-        counted(from_fixed.addmm(learned, &weights[0].tr()), self.inputs)
+        let from_fixed =
+            product(&fixed.to_kind(self.kind), &weights[1].contiguous(), self.bias.as_ref());
+        counted(from_fixed.addmm(&learned.to_kind(self.kind), &weights[0].tr()), self.inputs)
     }
 }
 
@@ -110,7 +121,7 @@ impl<'a> Scope<'a> {
             let row =
                 |&length| (0..longest).map(move |key| if key < length { 0.0 } else { MASKED });
             let mask: Vec<_> = keys.iter().flat_map(row).collect();
-            backend.floats(&mask).to_kind(backend.kind).view([groups, 1, 1, longest as i64])
+            backend.floats(&mask).view([groups, 1, 1, longest as i64])
         });
         let has_keys = keys.contains(&0).then(|| {
             let flags: Vec<_> = keys.iter().map(|&length| f32::from(length > 0)).collect();
@@ -154,7 +165,8 @@ impl Attention {
         let bias = bias
             .into_iter()
             .chain(scope.mask.as_ref().map(Tensor::shallow_clone))
-            .reduce(|a, b| a + b);
+            .reduce(|a, b| a + b)
+            .map(|bias| bias.to_kind(query.kind()));
         let (q, k, v) = (heads(query), heads(key), heads(value));
         let mixed = Tensor::scaled_dot_product_attention(
             &q,
@@ -290,6 +302,7 @@ impl Stack {
 
     /// Each block's keys and values for a memory: `[group, key, 2 * width]`.
     pub fn remember(&self, memory: &Tensor, packing: &Packing) -> Vec<Tensor> {
+        let memory = &packing.add_spare_rows(memory);
         self.blocks
             .iter()
             .map(|block| packing.pad(&block.cross().key_value.apply(memory)))

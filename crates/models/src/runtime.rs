@@ -7,14 +7,14 @@ use tch::{Device, Kind, Tensor};
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Runtime {
-    device: DeviceName,
+    pub device: DeviceName,
     precision: Precision,
     threads: std::num::NonZeroU16,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum DeviceName {
+pub enum DeviceName {
     Cpu,
     Cuda,
 }
@@ -23,7 +23,7 @@ enum DeviceName {
 #[serde(rename_all = "lowercase")]
 enum Precision {
     F32,
-    /// Activations only: weights, losses and the optimiser stay in f32.
+    /// For matrix products only.
     Bf16,
 }
 
@@ -31,7 +31,7 @@ enum Precision {
 #[derive(Debug, Clone, Copy)]
 pub struct Backend {
     pub device: Device,
-    /// The type of activations.
+    /// The type in which matrices are multiplied.
     pub kind: Kind,
 }
 
@@ -40,9 +40,9 @@ impl Runtime {
     pub fn start(self) -> Result<Backend> {
         let device = match self.device {
             DeviceName::Cpu => Device::Cpu,
-            DeviceName::Cuda => load_cuda().context(
-                "`device` is cuda, but CUDA is not available here; to use the CPU, pass `--set runtime.device=cpu`",
-            )?,
+            DeviceName::Cuda => {
+                load_cuda().context("the device is `cuda`, but CUDA is not available here")?
+            }
         };
         keep_freed_memory();
         tch::set_num_threads(self.threads.get().into());
@@ -61,7 +61,6 @@ impl Backend {
         Tensor::from_slice(values).to_device(self.device)
     }
 
-    /// In f32, whatever the type of activations.
     pub fn floats(&self, values: &[f32]) -> Tensor {
         Tensor::from_slice(values).to_device(self.device)
     }
@@ -69,6 +68,12 @@ impl Backend {
 
 /// Only the CPU library is linked, so that one binary serves hosts with and without a GPU.
 fn load_cuda() -> Result<Device> {
+    // Jobs inherit the driver's variables, outside their keys, and this one changes results.
+    let tf32 = std::env::var_os("NVIDIA_TF32_OVERRIDE");
+    ensure!(
+        tf32.is_none_or(|value| value == "0"),
+        "NVIDIA_TF32_OVERRIDE would make f32 less precise; unset it"
+    );
     // SAFETY: the library's initialisers only register kernels with libtorch.
     let library = unsafe { libloading::Library::new("libtorch_cuda.so") }?;
     std::mem::forget(library);

@@ -108,7 +108,7 @@ impl<D: Domain, N: Network<D>> Model<D, N> {
     }
 
     fn network(&self, weights: &Tensor, dropout: f64) -> N {
-        let views = Views::Ready(self.views(&weights.to_kind(self.backend.kind)).into_iter());
+        let views = Views::Ready(self.views(weights).into_iter());
         N::build(&self.config, self.role, &mut Source { backend: self.backend, dropout, views })
     }
 }

@@ -17,6 +17,8 @@ pub const CHARACTERS: &[u8; 83] =
 pub const DELIMITERS: &[u8] = CHARACTERS.split_at(62).1;
 /// The length of the longest generated input. A user's may be longer.
 pub const LONGEST_INPUT: usize = 20;
+/// The longest string that is read. Attention over it takes memory as its square.
+const LONGEST_STRING: usize = 1000;
 
 const RANKS: [Option<u8>; 256] = {
     let mut ranks = [None; 256];
@@ -56,6 +58,12 @@ impl FromStr for Text {
     type Err = SyntaxError;
 
     fn from_str(text: &str) -> Result<Self, SyntaxError> {
+        if text.len() > LONGEST_STRING {
+            return Err(SyntaxError(format!(
+                "a string has {} bytes; the limit is {LONGEST_STRING}",
+                text.len()
+            )));
+        }
         let is_legal = |c: char| c.is_ascii() && RANKS[c as usize].is_some();
         match text.chars().zip(1usize..).find(|&(c, _)| !is_legal(c)) {
             None => Ok(Self(text.into())),

@@ -11,4 +11,4 @@ mod writer;
 pub use programs::{Beam, Candidate, Proposal, search};
 pub use propose::{Guidance, Solver};
 pub use tokens::{Finished, Start, beam_search};
-pub use writer::{Prompt, Writer, Written, load};
+pub use writer::{Goal, Prompt, Writer, Written, load};

@@ -4,7 +4,7 @@ use sad_domain::{Domain, Example, advance};
 use sad_models::targets;
 
 use crate::programs::{Beam, Proposal, search};
-use crate::writer::{Prompt, Writer, Written};
+use crate::writer::{Goal, Prompt, Writer, Written};
 
 /// The models of a method.
 pub struct Solver<D: Domain> {
@@ -46,14 +46,13 @@ impl<D: Domain> Solver<D> {
             for (beam, subgoals) in beams.iter().zip(&subgoals) {
                 let prompt = |subgoal: &Subgoal<D>| Prompt {
                     examples: &beam.candidates[subgoal.candidate].examples,
-                    goal: subgoal.values.clone(),
+                    goal: Goal::Values(subgoal.values.clone()),
                     score: subgoal.score,
                 };
-                let own: Vec<_> = subgoals.iter().map(prompt).collect();
-                if let Some(best) = own.first() {
-                    observe(beam.task, best.examples, &best.goal);
+                if let Some(best) = subgoals.first() {
+                    observe(beam.task, &beam.candidates[best.candidate].examples, &best.values);
                 }
-                prompts.push(own);
+                prompts.push(subgoals.iter().map(prompt).collect());
             }
             (self.synthesizer.statements(&prompts, self.width).into_iter().zip(&subgoals))
                 .map(|(statements, subgoals)| {
@@ -67,13 +66,13 @@ impl<D: Domain> Solver<D> {
         })
     }
 
-    /// The decomposer's beam for each task, `None` where it wrote something ill-formed. Without a
-    /// decomposer, each prompt's only subgoal is its own goal.
-    pub fn decompose(&self, tasks: &[Vec<Prompt<D>>]) -> Vec<Vec<Written<Vec<D::Value>>>> {
+    /// The decomposer's beam for each task. Without a decomposer, each prompt's only subgoal is
+    /// its own goal.
+    pub fn decompose(&self, tasks: &[Vec<Prompt<D>>]) -> Vec<Vec<Written<Goal<D>>>> {
         let Some(decomposer) = &self.decomposer else {
             let copy = |(prompt, Prompt { goal, score, .. }): (usize, &Prompt<D>)| Written {
                 prompt,
-                item: Some(goal.clone()),
+                item: goal.clone(),
                 score: *score,
             };
             return tasks
@@ -107,7 +106,7 @@ impl<D: Domain> Solver<D> {
                 candidates
                     .map(|c| Prompt {
                         examples: &c.examples,
-                        goal: targets(&c.examples),
+                        goal: Goal::Values(targets(&c.examples)),
                         score: c.score,
                     })
                     .collect()
@@ -117,7 +116,11 @@ impl<D: Domain> Solver<D> {
             .map(|(written, beam)| {
                 let mut subgoals: Vec<_> = (written.into_iter())
                     .filter_map(|w| {
-                        Some(Subgoal { candidate: w.prompt, values: w.item?, score: w.score })
+                        Some(Subgoal {
+                            candidate: w.prompt,
+                            values: w.item.values()?.to_vec(),
+                            score: w.score,
+                        })
                     })
                     .filter(|subgoal| {
                         self.decomposer.is_none()
@@ -131,6 +134,9 @@ impl<D: Domain> Solver<D> {
                     && let Some(truth) = truths[beam.task].get(step)
                     && subgoals.iter().any(|subgoal| subgoal.values == *truth)
                 {
+                    // One for each candidate, its best: copies would crowd the synthesizer's beam.
+                    let mut seen = std::collections::HashSet::new();
+                    subgoals.retain(|subgoal| seen.insert(subgoal.candidate));
                     subgoals.iter_mut().for_each(|subgoal| subgoal.values.clone_from(truth));
                 }
                 subgoals

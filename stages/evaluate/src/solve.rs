@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use sad_domain::{Cells, Domain, Tokens};
+use sad_models::DeviceName;
 use sad_symbolic::Symbolic;
 use sad_taskfile::read_examples;
 
@@ -21,6 +22,9 @@ pub struct SolveArgs {
     /// The profile whose models to use; they are those of its first seed
     #[arg(long, default_value = "quick")]
     profile: String,
+    /// cpu or cuda, wherever the models were trained
+    #[arg(long, default_value = "cpu", value_parser = |name: &str| serde_json::from_value::<DeviceName>(name.into()))]
+    device: DeviceName,
     /// For `enumerate`: the most statements to evaluate for each task
     #[arg(long, value_name = "N", default_value_t = 1_000_000)]
     budget: u64,
@@ -82,7 +86,8 @@ fn find_method(args: &SolveArgs, domain: &str) -> Result<Method> {
     };
     let read = || anyhow::Ok(serde_json::from_slice::<Method>(&std::fs::read(path)?)?);
     let mut method = read().with_context(|| format!("cannot read {}", path.display()))?;
-    if let Method::Models { decomposer, synthesizer, .. } = &mut method {
+    if let Method::Models { decomposer, synthesizer, runtime, .. } = &mut method {
+        runtime.device = args.device;
         decomposer.iter_mut().chain([synthesizer]).for_each(|folder| *folder = root.join(&folder));
     }
     Ok(method)

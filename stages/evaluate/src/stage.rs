@@ -34,7 +34,7 @@ pub struct Args {
     /// Steps of each test set on which to measure decomposition and synthesis accuracy
     #[arg(long, value_name = "N")]
     steps: usize,
-    /// The folder for the results
+    /// The folder for the results; it must be new or empty
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
 }
@@ -46,8 +46,7 @@ pub fn run<S: Symbolic<Domain: Tokens + Cells>>(args: &Args) -> Result<()> {
         .map(|folder| read_tests::<S::Domain>(folder, args))
         .collect::<Result<Vec<_>>>()?;
     let searcher = Searcher::<S>::new(&args.method, args.seed)?;
-    std::fs::create_dir_all(&args.out)
-        .with_context(|| format!("cannot create {}", args.out.display()))?;
+    sad_dataset::create_empty_folder(&args.out)?;
     let create = |name| File::create(args.out.join(name)).map(BufWriter::new);
     let (mut task_rows, mut step_rows) = (create(TASKS_FILE)?, create(STEPS_FILE)?);
 

@@ -3,7 +3,7 @@
 use sad_domain::{Domain, Record, Task, evaluate};
 use sad_models::targets;
 use sad_results::{Run, StepResult};
-use sad_search::{Prompt, Solver};
+use sad_search::{Goal, Prompt, Solver};
 
 pub(crate) struct Step<D: Domain> {
     index: usize,
@@ -39,15 +39,17 @@ pub(crate) fn score<D: Domain>(
     let records: Vec<_> = steps.iter().map(|step| &step.record).collect();
     let beams = solver.decompose(&prompts(
         &records,
-        records.iter().map(|record| Some(targets(&record.examples))),
+        records.iter().map(|record| Some(Goal::Values(targets(&record.examples)))),
     ));
-    // An ill-formed first choice gives the synthesizer nothing to work on, and counts as a miss.
+    // As in training, the synthesizer gets the first choice even if it is ill-formed.
     let first: Vec<_> =
-        beams.iter().map(|beam| beam.first().and_then(|written| written.item.clone())).collect();
+        beams.iter().map(|beam| beam.first().map(|written| written.item.clone())).collect();
     let synthesized = synthesize(solver, &records, first.iter().cloned());
     // Where the first choice is the truth, the answer is already known.
-    let is_first = |at: usize| first[at].as_ref() == Some(&records[at].subgoal);
-    let others = (0..steps.len()).map(|at| (!is_first(at)).then(|| records[at].subgoal.clone()));
+    let is_first =
+        |at: usize| first[at].as_ref().and_then(Goal::values) == Some(&records[at].subgoal);
+    let others = (0..steps.len())
+        .map(|at| (!is_first(at)).then(|| Goal::Values(records[at].subgoal.clone())));
     let from_truth = synthesize(solver, &records, others);
 
     let result = |(at, Step { index, step, last, record }): (usize, &Step<D>)| StepResult {
@@ -55,9 +57,9 @@ pub(crate) fn score<D: Domain>(
         index: *index,
         step: *step,
         last: *last,
-        decomposed: beams[at].iter().any(|written| written.item.as_ref() == Some(&record.subgoal)),
+        decomposed: beams[at].iter().any(|written| written.item.values() == Some(&record.subgoal)),
         decomposed_first: is_first(at),
-        copied: first[at] == Some(targets(&record.examples)),
+        copied: first[at] == Some(Goal::Values(targets(&record.examples))),
         synthesized: synthesized[at],
         synthesized_from_truth: if is_first(at) { synthesized[at] } else { from_truth[at] },
     };
@@ -68,7 +70,7 @@ pub(crate) fn score<D: Domain>(
 fn synthesize<D: Domain>(
     solver: &Solver<D>,
     records: &[&Record<D>],
-    goals: impl Iterator<Item = Option<Vec<D::Value>>>,
+    goals: impl Iterator<Item = Option<Goal<D>>>,
 ) -> Vec<bool> {
     let beams = solver.synthesizer.statements(&prompts(records, goals), solver.width);
     let hits = beams.into_iter().zip(records).map(|(beam, record)| {
@@ -81,7 +83,7 @@ fn synthesize<D: Domain>(
 
 fn prompts<'a, D: Domain>(
     records: &[&'a Record<D>],
-    goals: impl Iterator<Item = Option<Vec<D::Value>>>,
+    goals: impl Iterator<Item = Option<Goal<D>>>,
 ) -> Vec<Vec<Prompt<'a, D>>> {
     let prompt =
         |record: &'a Record<D>, goal| Prompt { examples: &record.examples, goal, score: 0.0 };

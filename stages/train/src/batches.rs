@@ -1,7 +1,7 @@
 //! Which records each step sees. A batch depends on the seed and the step alone, so resuming
 //! needs no state, and all the models of one seed see the data in the same order.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rand::Rng;
 use sad_dataset::Dataset;
 use sad_domain::{Domain, Record, Role, Token, stream};
@@ -61,7 +61,17 @@ impl<D: Domain, N: Network<D>> Batch<D, N> {
             if place.is_multiple_of(data.len()) {
                 shuffle = Shuffle::new(data.len(), seed, place / data.len());
             }
-            data.record(shuffle.at(place % data.len()))
+            let record = data.record(shuffle.at(place % data.len()))?;
+            let Record { examples, statement, .. } = &record;
+            ensure!(
+                N::read_statement(examples, &N::spell_statement(examples, statement)).as_ref()
+                    == Some(statement),
+                "this architecture cannot write `{}` after `{}`; on lists, the compact one trains on \
+                 programs of at most 4 steps",
+                D::show_statement(&examples[0].state, statement),
+                examples[0].state
+            );
+            Ok(record)
         };
         Ok(Self::new(places.map(record).collect::<Result<_>>()?, lesson))
     }

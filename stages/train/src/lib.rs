@@ -43,7 +43,7 @@ pub struct Args {
     /// Device, precision and threads
     #[arg(long, value_name = "JSON", value_parser = |text: &str| serde_json::from_str::<Runtime>(text))]
     runtime: Runtime,
-    /// The folder for the checkpoint, the curve and the summary
+    /// The folder for the checkpoint, the curve and the summary; it must be new or empty
     #[arg(long, value_name = "DIR")]
     out: PathBuf,
     /// Where to keep checkpoints while training, and to resume from

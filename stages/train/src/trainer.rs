@@ -50,7 +50,8 @@ pub(crate) fn train<D: Domain, N: Network<D>>(
     let Args { seed, ref training, .. } = *args;
     let (steps, size) = (training.steps.get(), training.batch.get() as u64);
     let (data, validation) = (open::<D>(&args.data)?, open::<D>(&args.validation)?);
-    let mut trainer = Trainer::<D, N>::new(args, lesson, reward, data.len())?;
+    let mut trainer = Trainer::<D, N>::new(args, lesson, reward, &data)?;
+    sad_dataset::create_empty_folder(&args.out)?;
     let mut checkpoints =
         args.checkpoints.as_deref().map(|folder| Checkpoints::new(folder, args)).transpose()?;
     if let Some(folder) =
@@ -112,13 +113,14 @@ impl<D: Domain, N: Network<D>> Trainer<D, N> {
         args: &Args,
         lesson: Lesson,
         reward: Option<(&Path, Reward)>,
-        records: u64,
+        data: &Dataset<D>,
     ) -> Result<Self> {
         let settings = args.training.optimiser;
         settings.check()?;
         let backend = args.runtime.start()?;
         let mut model = Model::<D, N>::new(args.model.clone(), lesson.role(), backend)?;
         model.initialise(args.seed);
+        let mut critic_hash = None;
         let load = |(folder, reward): (&Path, Reward)| {
             let checkpoint = Checkpoint::open(folder)?;
             ensure!(
@@ -126,12 +128,17 @@ impl<D: Domain, N: Network<D>> Trainer<D, N> {
                 "the synthesizer in {} has another architecture, so it cannot read this decomposer's samples",
                 folder.display()
             );
+            critic_hash = Some(blake3::hash(checkpoint.bytes()).to_string());
             Ok((checkpoint.model::<D, N>(Role::Synthesizer, backend)?.frozen(), reward))
         };
+        let critic = reward.map(load).transpose()?;
+        // Enough of the data to tell it from another set of the same size.
+        let sample = serde_json::to_vec(&Batch::<D, N>::read(data, 0, 0..256, lesson)?.labels)?;
         let recipe = json!({
             "seed": args.seed,
             "lesson": lesson,
-            "records": records,
+            "data": {"records": data.len(), "sample": blake3::hash(&sample).to_string()},
+            "synthesizer": critic_hash,
             "model": args.model,
             "training": args.training,
             "runtime": args.runtime,
@@ -145,7 +152,7 @@ impl<D: Domain, N: Network<D>> Trainer<D, N> {
                 second_moment: model.weights.zeros_like(),
             },
             model,
-            critic: reward.map(load).transpose()?,
+            critic,
             state: State { recipe, step: 0, operations: 0.0, curve: Curve::default() },
         })
     }
@@ -220,7 +227,7 @@ impl<D: Domain, N: Network<D>> Trainer<D, N> {
             })?;
         ensure!(
             state.recipe == self.state.recipe,
-            "the checkpoint in {} was made with other settings; give `--checkpoints` another folder",
+            "the checkpoint in {} was made with other settings or inputs; give `--checkpoints` another folder",
             folder.display()
         );
         self.model = checkpoint.model(self.model.role, self.model.backend)?;

@@ -29,11 +29,13 @@ fn lookup<T: Copy>(items: &[T], first: Token, token: Token) -> Option<T> {
     items.get(usize::from(token.checked_sub(first)?)).copied()
 }
 
-/// A variable out of view is spelled as the oldest in view. Training states have none.
+/// A variable out of view is spelled as PAD, so that the label does not read back.
 pub(super) fn spell(window: &[usize], statement: &Statement) -> Vec<Token> {
     let variable = |position: u8| {
-        FIRST_VARIABLE
-            + window.iter().position(|&p| p == position.into()).unwrap_or(WINDOW - 1) as Token
+        window
+            .iter()
+            .position(|&p| p == position.into())
+            .map_or(PAD, |at| FIRST_VARIABLE + at as Token)
     };
     let mut tokens = vec![FIRST_OPERATION + statement.operation() as Token];
     tokens.extend(statement.arguments().iter().map(|&position| variable(position)));

@@ -1,7 +1,8 @@
 //! The compact encoding: what an alignment of each input with its goal shows.
 //!
-//! Nothing here computes an expression's result. It locates tokens, aligns strings, and lets the
-//! examples vote on which tokens and landmarks lie where their alignments start, end or change.
+//! It locates tokens, aligns strings, and lets the examples vote on which tokens and landmarks lie
+//! where their alignments start, end or change. That amounts to scoring substring operations
+//! against the goal, and an outer operation's hints use the stretch that the inner one selects.
 
 mod align;
 mod features;
