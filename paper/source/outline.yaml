@@ -137,7 +137,8 @@ sections:
       - text: >-
           A SAD-only solution is SAD's program for a task that the GT oracle fails with the same
           seed. Where a ground-truth program is the shortest that fits all of its task's examples, a
-          shorter solution must fail the hidden pair.
+          shorter solution must fail the hidden pair. DeepCoder's are. LambdaBeam's are shortest only
+          among the statements that their generator drew, so a shorter one can pass there.
       - figure: overlap
       - table: overlap
       - table: sad-only

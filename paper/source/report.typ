@@ -30,6 +30,9 @@
   // Keeps runs of spaces, and lets a long line break after any of them or inside a long word.
   let body = body.replace(regex("\\S{24}"), word => word.text + "\u{200b}")
   text(font: "DejaVu Sans Mono", body.replace(" ", "\u{a0}\u{200b}"))
+} else if heading.align == "number" {
+  // An interval stays on one line; a tight table wraps its headings.
+  body.replace(" ", "\u{a0}")
 } else if body in tint { badge(body, body) } else { body }
 
 // A page may break between runs of rows, but not inside one of up to this many.
@@ -74,7 +77,7 @@
   block(doc.verdicts.tally.map(((outcome, label, count)) => badge(outcome)[*#count* #label]).join(h(8pt)))
   set text(7pt)
   table(
-    columns: (auto, 1fr, 5.2cm),
+    columns: (auto, 1fr, 5.5cm),
     inset: (x: 3.5pt, y: 3pt),
     table.header(rule, [], [*The paper says*], [*Verdict*], thin),
     ..for claim in doc.verdicts.claims {

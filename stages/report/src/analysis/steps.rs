@@ -50,19 +50,19 @@ pub fn copying(study: &Study) -> Table {
         "copying",
         "Copying the target, and the synthesizer alone",
         "Means over seeds. Copies: the steps before the last where the first-choice subgoal is the \
-         target, in %. Solves: task accuracy under visible-only scoring, in %. SAD − alone: the \
-         difference in task accuracy, in points, with its 95% interval. Blind is solver-blind, and \
+         target, in %. SAD, Blind, Alone: task accuracy under visible-only scoring, in %. Lead: SAD's task \
+         accuracy minus Alone's, in points, with its 95% interval. Blind is solver-blind, and \
          Alone the synthesizer alone.",
         vec![
             DOMAIN,
             SPLIT,
             mean.column("sad_copies", "SAD copies"),
             mean.column("blind_copies", "Blind copies"),
-            mean.column("sad_solves", "SAD solves"),
-            mean.column("blind_solves", "Blind solves"),
-            mean.column("alone_solves", "Alone solves"),
-            lead.column("lead_visible", "SAD − alone, visible"),
-            lead.column("lead_hidden", "SAD − alone, hidden"),
+            mean.column("sad_solves", "SAD"),
+            mean.column("blind_solves", "Blind"),
+            mean.column("alone_solves", "Alone"),
+            lead.column("lead_visible", "Lead, visible"),
+            lead.column("lead_hidden", "Lead, hidden"),
         ],
     );
     let absent = Runs::default();

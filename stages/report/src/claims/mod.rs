@@ -160,7 +160,7 @@ impl Judged<'_> {
         let remark = match visible {
             Outcome::Holds if !skipped.is_empty() => "In direction only.",
             Outcome::Inconclusive if any(|_, ours| ours.value.is_none()) => {
-                "Some values are missing."
+                "Some values are undefined."
             }
             Outcome::Inconclusive if applied.iter().any(too_wide) => "An interval spans the bound.",
             Outcome::Inconclusive
