@@ -53,7 +53,7 @@ def solve(bench: Bench, tasks: Path, settings: Json) -> Run:
     solvers = project / "artifacts" / "benchmark" / "deepcoder" / "solvers"
     solvers.mkdir(parents=True)
     (solvers / "models.json").write_text(json.dumps(settings))
-    command = bench.sad("solve", "--profile", "benchmark", "--method", "models", tasks)
+    command = bench.sad("solve", "-j1", "--profile", "benchmark", "--method", "models", tasks)
     return bench.run(command, project, stamp="{")
 
 

@@ -123,7 +123,7 @@ class Compact(nn.Module):
             x = layer(x)
         x = self.encoder["norm"](x)
         cells = torch.cat([x.mean(1, keepdim=True), x], 1)
-        return [cells, *(layer.remember(x) for layer in self.decoders)]
+        return [cells, *(layer.remember(cells) for layer in self.decoders)]
 
     def decode(
         self,

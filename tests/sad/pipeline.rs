@@ -85,7 +85,7 @@ fn a_param_reruns_only_the_jobs_that_use_it() {
 #[test]
 fn solve_uses_the_built_models_as_evaluation_does() {
     let project = project();
-    let sets = "--set domains=[robustfill] --set seeds=[20,10] --set train.steps.synthesizer=150";
+    let sets = "--set domains=[robustfill] --set seeds=[20,10] --set train.steps.synthesizer=150 --set search.batch=3";
     ran(
         &project,
         &format!(

@@ -135,7 +135,10 @@ impl<D: Cells> Network<D> for Compact<D> {
             let mixed = pooled.apply(&mean_cell(&grids)) + grids;
             x = block.feed_forward(mixed.view([items, self.width]), self.encoder.activation);
         }
-        self.decoder.remember(self.encoder.norm.apply(&x), vec![(0..cells).collect(); inputs.len()])
+        // Each input's memory is the mean of its cells, then the cells.
+        let grids = self.encoder.norm.apply(&x).view([-1, cells, self.width]);
+        let memory = Tensor::cat(&[mean_cell(&grids), grids], 1).flatten(0, 1);
+        self.decoder.remember(memory, vec![(0..=cells).collect(); inputs.len()])
     }
 
     fn decode(
@@ -149,26 +152,18 @@ impl<D: Cells> Network<D> for Compact<D> {
             .iter()
             .map(|query| D::hint(&inputs[query.input].view, self.role, query.prefix))
             .collect();
-        let indices = |index: &dyn Fn(&Query, &Hint) -> usize| {
-            self.backend.indices(
-                &queries
-                    .iter()
-                    .zip(&hints)
-                    .map(|(q, hint)| index(q, hint) as i64)
-                    .collect::<Vec<_>>(),
-            )
+        let look_up = |table: &Tensor, row: &dyn Fn(&Query, &Hint) -> usize| {
+            let rows = queries.iter().zip(&hints).map(|(query, hint)| row(query, hint) as i64);
+            embed(table, &self.backend.indices(&rows.collect::<Vec<_>>()))
         };
-        // A query without a cell of its own reads the mean of its input's cells.
-        let grids = memory.encoded.view([-1, Self::CELLS as i64, self.width]);
-        let cells = Tensor::cat(&[mean_cell(&grids), grids], 1).flatten(0, 1);
-        let cell = indices(&|query, hint| {
-            query.input * (1 + Self::CELLS) + hint.cell.map_or(0, |c| 1 + c as usize)
-        });
-        let x = embed(
-            &self.token_embedding,
-            &indices(&|query, _| (*query.prefix.last().unwrap_or(&BOS)).into()),
-        ) + embed(&self.slot_embedding, &indices(&|_, hint| hint.slot.into()))
-            + self.aligned.apply(&embed(&cells, &cell));
+        let previous = |query: &Query, _: &Hint| (*query.prefix.last().unwrap_or(&BOS)).into();
+        // A query without a cell of its own reads the mean.
+        let cell = |query: &Query, hint: &Hint| {
+            query.input * (1 + Self::CELLS) + hint.cell.map_or(0, |cell| 1 + usize::from(cell))
+        };
+        let x = look_up(&self.token_embedding, &previous)
+            + look_up(&self.slot_embedding, &|_, hint| hint.slot.into())
+            + self.aligned.apply(&look_up(&memory.encoded, &cell));
         let x = self.decoder.apply(x, memory, queries, |_| 0, cache);
 
         let copies: Vec<i64> = hints
@@ -185,11 +180,8 @@ impl<D: Cells> Network<D> for Compact<D> {
                 .for_each(|(_, logit)| *logit = 0.0);
         }
         let mask = self.backend.floats(&mask).view([queries.len() as i64, -1]);
-        (self.logits.apply(&x).to_kind(Kind::Float) + mask).scatter_add(
-            1,
-            &copies,
-            &self.gates.apply(&x).to_kind(Kind::Float),
-        )
+        let gates = self.gates.apply(&x).to_kind(Kind::Float);
+        (self.logits.apply(&x) + mask).scatter_add(1, &copies, &gates)
     }
 }
 

@@ -30,6 +30,13 @@ pub(crate) enum Method {
     Enumerate { budget: u64 },
 }
 
+impl Method {
+    /// How many problems to give [`Searcher::solve`] at once.
+    pub fn batch(&self) -> usize {
+        if let Self::Models { batch, .. } = self { batch.get() } else { 1 }
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Oracle {
@@ -39,7 +46,7 @@ pub(crate) enum Oracle {
 
 /// A method with its models loaded.
 pub(crate) enum Searcher<S: Symbolic> {
-    Models { solver: Solver<S::Domain>, oracle: Option<Oracle>, batch: usize },
+    Models { solver: Solver<S::Domain>, oracle: Option<Oracle> },
     Random { beam: usize, seed: u64 },
     Enumerate { budget: u64 },
 }
@@ -55,7 +62,7 @@ pub(crate) struct Problem<S: Symbolic> {
 impl<S: Symbolic<Domain: Tokens + Cells>> Searcher<S> {
     pub fn new(method: &Method, seed: u64) -> Result<Self> {
         Ok(match *method {
-            Method::Models { ref decomposer, ref synthesizer, oracle, beam, batch, runtime } => {
+            Method::Models { ref decomposer, ref synthesizer, oracle, beam, runtime, .. } => {
                 let backend = runtime.start()?;
                 let solver = Solver {
                     decomposer: decomposer
@@ -65,16 +72,11 @@ impl<S: Symbolic<Domain: Tokens + Cells>> Searcher<S> {
                     synthesizer: load(synthesizer, Role::Synthesizer, backend)?,
                     width: beam.get(),
                 };
-                Self::Models { solver, oracle, batch: batch.get() }
+                Self::Models { solver, oracle }
             }
             Method::Random { beam } => Self::Random { beam: beam.get(), seed },
             Method::Enumerate { budget } => Self::Enumerate { budget },
         })
-    }
-
-    /// How many problems to give [`Searcher::solve`] at once.
-    pub fn batch(&self) -> usize {
-        if let Self::Models { batch, .. } = self { *batch } else { 1 }
     }
 
     /// `observe` is as for [`Solver::solve`].
@@ -85,7 +87,7 @@ impl<S: Symbolic<Domain: Tokens + Cells>> Searcher<S> {
     ) -> Vec<Option<Vec<Statement<S>>>> {
         let tasks: Vec<_> = problems.iter().map(|problem| &problem.examples[..]).collect();
         match *self {
-            Self::Models { ref solver, oracle, .. } => {
+            Self::Models { ref solver, oracle } => {
                 let truths: Vec<_> = problems.iter().map(|problem| problem.truth.clone()).collect();
                 let guidance = match oracle {
                     None => Guidance::None,

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::mpsc::{SyncSender, sync_channel};
 
 use anyhow::{Context, Result, bail};
 use sad_domain::{Cells, Domain, Tokens};
@@ -13,6 +15,8 @@ use sad_taskfile::read_examples;
 use crate::method::{Method, Problem, Searcher};
 
 const ENUMERATE: &str = "enumerate";
+/// By default. Each thread holds a copy of the models: about 1 GB for the paper's.
+const MOST_THREADS: usize = 8;
 
 #[derive(Debug, clap::Args)]
 pub struct SolveArgs {
@@ -28,6 +32,9 @@ pub struct SolveArgs {
     /// For `enumerate`: the most statements to evaluate for each task
     #[arg(long, value_name = "N", default_value_t = 1_000_000)]
     budget: u64,
+    /// Threads to search with [default: one for each core, up to 8]
+    #[arg(short, long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
     /// JSON Lines, each with `inputs` and `outputs`
     file: PathBuf,
 }
@@ -38,7 +45,7 @@ pub fn solve<S: Symbolic<Domain: Tokens + Cells>>(
     out: &mut impl Write,
 ) -> Result<()> {
     let tasks = read_examples::<S::Domain>(&args.file)?;
-    let searcher = Searcher::<S>::new(&find_method(args, S::Domain::NAME)?, 0)?;
+    let method = find_method(args, S::Domain::NAME)?;
     let problem = |(index, mut examples): (u64, Vec<_>)| {
         // The models read a fixed number of examples, so too few are repeated.
         for repeated in 0..S::Domain::VISIBLE.saturating_sub(examples.len()) {
@@ -46,14 +53,35 @@ pub fn solve<S: Symbolic<Domain: Tokens + Cells>>(
         }
         Problem { index, examples, truth: Vec::new() }
     };
-    for batch in tasks.into_iter().map(problem).collect::<Vec<_>>().chunks(searcher.batch()) {
-        for (problem, program) in batch.iter().zip(searcher.solve(batch, |_, _, _| {})) {
-            let program = program
-                .map(|program| S::Domain::format_program(&problem.examples[0].state, &program));
-            writeln!(out, "{}", serde_json::json!({"index": problem.index, "program": program}))?;
+    let problems: Vec<Problem<S>> = tasks.into_iter().map(problem).collect();
+    let batches: Vec<_> = problems.chunks(method.batch()).collect();
+    let cores = || std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
+    let threads = args.jobs.map_or_else(cores, usize::from).min(batches.len());
+
+    // Threads take the batches in turn, so the answers do not depend on how many there are. Each
+    // loads its own models, because tensors cannot be shared.
+    let work = |first: usize, sender: &SyncSender<_>| {
+        let searcher = Searcher::<S>::new(&method, 0)?;
+        let mut own = batches.iter().skip(first).step_by(threads);
+        let _ = own.try_for_each(|batch| sender.send(Ok(searcher.solve(batch, |_, _, _| {}))));
+        Ok(())
+    };
+    std::thread::scope(|scope| {
+        let start = |first| {
+            let (sender, receiver) = sync_channel::<Result<_>>(16);
+            scope.spawn(move || work(first, &sender).map_err(|error| sender.send(Err(error)).ok()));
+            receiver
+        };
+        let receivers: Vec<_> = (0..threads).map(start).collect();
+        for (batch, receiver) in batches.iter().zip(receivers.iter().cycle()) {
+            for (Problem { index, examples, .. }, program) in batch.iter().zip(receiver.recv()??) {
+                let program =
+                    program.map(|steps| S::Domain::format_program(&examples[0].state, &steps));
+                writeln!(out, "{}", serde_json::json!({"index": index, "program": program}))?;
+            }
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
 /// The pipeline's `solver` stage writes a file for each method.

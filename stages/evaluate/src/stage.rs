@@ -54,7 +54,7 @@ pub fn run<S: Symbolic<Domain: Tokens + Cells>>(args: &Args) -> Result<()> {
     let mut done = 0;
     for TestSet { run, tasks } in &tests {
         let mut solved = 0;
-        for batch in tasks.chunks(searcher.batch()) {
+        for batch in tasks.chunks(args.method.batch()) {
             let results = attempt(&searcher, batch, run);
             solved += results.iter().filter(|result| result.visible).count();
             write_rows(&mut task_rows, &results)?;
@@ -66,8 +66,8 @@ pub fn run<S: Symbolic<Domain: Tokens + Cells>>(args: &Args) -> Result<()> {
             run.split,
             tasks.len()
         );
-        if let Searcher::Models { solver, oracle: None, batch } = &searcher {
-            for batch in steps::first_steps(tasks, args.steps).chunks(*batch) {
+        if let Searcher::Models { solver, oracle: None } = &searcher {
+            for batch in steps::first_steps(tasks, args.steps).chunks(args.method.batch()) {
                 write_rows(&mut step_rows, &steps::score(solver, batch, run))?;
             }
         }
