@@ -90,10 +90,10 @@ fn cached_and_uncached_decoding_agree() {
                     .collect();
                 let expected: Vec<_> =
                     rows.iter().map(|&input| whole[input].get(position as i64)).collect();
-                assert_close(
-                    &network.decode(&inputs, &memory, &queries, Some(&mut cache)),
-                    &Tensor::stack(&expected, 0),
-                );
+                let cached = network.decode(&inputs, &memory, &queries, Some(&mut cache));
+                let [cached, expected] =
+                    [cached, Tensor::stack(&expected, 0)].map(|logits| logits.log_softmax(1, None));
+                assert_close(&cached, &expected);
                 let parents: Vec<_> = (0..rows.len())
                     .rev()
                     .filter(|&row| labels[rows[row]].len() > position)

@@ -5,7 +5,7 @@
 
 use std::marker::PhantomData;
 
-use sad_domain::{BOS, Cells, Example, Hint, Role, Token};
+use sad_domain::{BOS, Cells, EOS, Example, Hint, Role, Token, TokenSet};
 use tch::{Kind, Tensor};
 
 use crate::decoder::Decoder;
@@ -40,10 +40,6 @@ pub struct Grid<D: Cells> {
     view: D::View,
     symbols: Vec<u16>,
     numbers: Vec<f32>,
-}
-
-impl<D: Cells> Compact<D> {
-    const CELLS: usize = D::VISIBLE * D::LAYOUT.positions;
 }
 
 impl<D: Cells> Network<D> for Compact<D> {
@@ -152,8 +148,45 @@ impl<D: Cells> Network<D> for Compact<D> {
             .iter()
             .map(|query| D::hint(&inputs[query.input].view, self.role, query.prefix))
             .collect();
+        let mut mask = vec![MASKED; hints.len() * self.vocabulary];
+        for (row, hint) in mask.chunks_exact_mut(self.vocabulary).zip(&hints) {
+            (0..)
+                .zip(row)
+                .filter(|(token, _)| hint.allowed.contains(*token))
+                .for_each(|(_, logit)| *logit = 0.0);
+        }
+        let mask = self.backend.floats(&mask).view([queries.len() as i64, -1]);
+        let Some(cache) = cache else { return self.score(memory, queries, &hints, None) + mask };
+
+        // A finished label can only take EOS, and a quarter of a beam's rows are such.
+        let end: TokenSet = [EOS].into_iter().collect();
+        let open: Vec<_> =
+            (0..).zip(&hints).filter(|(_, hint)| hint.allowed != end).map(|(row, _)| row).collect();
+        if open.is_empty() {
+            return mask;
+        }
+        let (asked, hints): (Vec<_>, Vec<_>) =
+            open.iter().map(|&row| (queries[row as usize], hints[row as usize].clone())).unzip();
+        let logits = cache.with_only(&open, queries.len(), |cache| {
+            self.score(memory, &asked, &hints, Some(cache))
+        });
+        mask.index_add(0, &self.backend.indices(&open), &logits)
+    }
+}
+
+impl<D: Cells> Compact<D> {
+    const CELLS: usize = D::VISIBLE * D::LAYOUT.positions;
+
+    /// The logits before masking.
+    fn score(
+        &self,
+        memory: &Memory,
+        queries: &[Query],
+        hints: &[Hint],
+        cache: Option<&mut Cache>,
+    ) -> Tensor {
         let look_up = |table: &Tensor, row: &dyn Fn(&Query, &Hint) -> usize| {
-            let rows = queries.iter().zip(&hints).map(|(query, hint)| row(query, hint) as i64);
+            let rows = queries.iter().zip(hints).map(|(query, hint)| row(query, hint) as i64);
             embed(table, &self.backend.indices(&rows.collect::<Vec<_>>()))
         };
         let previous = |query: &Query, _: &Hint| (*query.prefix.last().unwrap_or(&BOS)).into();
@@ -172,16 +205,7 @@ impl<D: Cells> Network<D> for Compact<D> {
             .map(|&token| token.into())
             .collect();
         let copies = self.backend.indices(&copies).view([queries.len() as i64, -1]);
-        let mut mask = vec![MASKED; hints.len() * self.vocabulary];
-        for (row, hint) in mask.chunks_exact_mut(self.vocabulary).zip(&hints) {
-            (0..)
-                .zip(row)
-                .filter(|(token, _)| hint.allowed.contains(*token))
-                .for_each(|(_, logit)| *logit = 0.0);
-        }
-        let mask = self.backend.floats(&mask).view([queries.len() as i64, -1]);
-        let gates = self.gates.apply(&x).to_kind(Kind::Float);
-        (self.logits.apply(&x) + mask).scatter_add(1, &copies, &gates)
+        self.logits.apply(&x).scatter_add(1, &copies, &self.gates.apply(&x)).to_kind(Kind::Float)
     }
 }
 

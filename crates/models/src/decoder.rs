@@ -22,14 +22,31 @@ pub struct Memory {
 pub struct Cache {
     /// For each layer: `[row, position, 2 * width]`.
     layers: Vec<Option<Tensor>>,
+    /// Where each of the caller's rows is in `layers`, unless they are simply in order.
+    places: Option<Vec<i64>>,
 }
 
 impl Cache {
     /// Makes row `i` continue the former row `parents[i]`.
     pub fn select(&mut self, parents: &[i64]) {
-        for layer in self.layers.iter_mut().flatten() {
-            *layer = layer.index_select(0, &Tensor::from_slice(parents).to_device(layer.device()));
-        }
+        let place =
+            |&parent: &i64| self.places.as_ref().map_or(parent, |places| places[parent as usize]);
+        self.places = Some(parents.iter().map(place).collect());
+    }
+
+    /// Runs `decode` on the `open` rows alone. The others of the `rows` must never be continued.
+    pub(crate) fn with_only<T>(
+        &mut self,
+        open: &[i64],
+        rows: usize,
+        decode: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        self.select(open);
+        let result = decode(self);
+        let mut places = vec![-1; rows];
+        (0..).zip(open).for_each(|(place, &row)| places[row as usize] = place);
+        self.places = Some(places);
+        result
     }
 }
 
@@ -97,6 +114,14 @@ impl Decoder {
         let Some(cache) = cache else {
             return self.stack.apply(x, &self.own_scope(&by_input, 0), memory, None);
         };
+        if let Some(places) = cache.places.take() {
+            let places = self.backend.indices(&places);
+            cache
+                .layers
+                .iter_mut()
+                .flatten()
+                .for_each(|layer| *layer = layer.index_select(0, &places));
+        }
         cache.layers.resize_with(self.stack.blocks.len(), || None);
         let by_row = self.packer.of_lengths(queries.iter().map(|_| 1));
         self.stack.apply(
