@@ -117,12 +117,18 @@ impl<'a> Executor<'a> {
         }
     }
 
-    pub fn execute(&self, task: &Task, grant: &Grant) -> Outcome {
-        let outcome = self.claim_and_execute(task, grant);
+    /// `on_exit` is called once the command has succeeded, before its outputs are stored.
+    pub fn execute(&self, task: &Task, grant: &Grant, on_exit: impl FnOnce()) -> Outcome {
+        let outcome = self.claim_and_execute(task, grant, on_exit);
         outcome.unwrap_or_else(|error| Outcome::Failed(Failure::new(self.job(task), error)))
     }
 
-    fn claim_and_execute(&self, task: &Task, grant: &Grant) -> Result<Outcome> {
+    fn claim_and_execute(
+        &self,
+        task: &Task,
+        grant: &Grant,
+        on_exit: impl FnOnce(),
+    ) -> Result<Outcome> {
         let (project, job) = (self.inputs.project, self.job(task));
         let Some(mut directory) = JobDir::claim(JobDir::location(&project.store, &task.key))?
         else {
@@ -142,6 +148,7 @@ impl<'a> Executor<'a> {
                 Err(outcome) => return Ok(outcome),
             },
         };
+        on_exit();
 
         let outs = self.store_outputs(job, &mut directory)?;
         drop(sandbox);

@@ -15,6 +15,7 @@ struct Gpu {
     name: Option<String>,
 }
 
+#[derive(Clone)]
 pub(super) struct Grant {
     pub cpus: u32,
     /// Each device's place in the pool, and the device.

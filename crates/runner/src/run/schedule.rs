@@ -1,6 +1,6 @@
 //! The loop that owns every job's state. Workers execute or restore, and send back outcomes.
 
-use std::collections::{BTreeMap, BinaryHeap, HashSet};
+use std::collections::{BTreeMap, BinaryHeap, HashMap, HashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
@@ -19,6 +19,16 @@ const TICK: Duration = Duration::from_millis(100);
 const SAVE_EVERY: Duration = Duration::from_secs(5);
 /// Restoring waits on the disk, so it takes no cores from the budget.
 const PARALLEL_RESTORES: usize = 4;
+/// A job shorter than this gives its cores back before its outputs are synced, since the wait for
+/// the disk is much of its time. A longer one keeps them, so that its dependants, which may be the
+/// most urgent jobs, are ready when the next one is chosen.
+const BRIEF: Duration = Duration::from_millis(100);
+
+/// From a worker to the scheduler.
+enum Message {
+    Exited(JobId),
+    Finished { task: Box<Task>, was_restore: bool, outcome: Outcome },
+}
 
 enum State {
     /// For this many inputs.
@@ -51,6 +61,8 @@ pub(super) struct Scheduler<'a> {
     busy: Vec<Task>,
     awaited: HashSet<JobId>,
     pool: Pool,
+    /// What each executing job holds.
+    grants: HashMap<JobId, Grant>,
     active: usize,
     restoring: usize,
     pub updates: Updates,
@@ -73,6 +85,7 @@ impl<'a> Scheduler<'a> {
             busy: Vec::new(),
             awaited: HashSet::new(),
             pool: Pool::new(options.cpus),
+            grants: HashMap::new(),
             active: 0,
             restoring: 0,
             updates: Updates::new(),
@@ -95,7 +108,7 @@ impl<'a> Scheduler<'a> {
 
     pub fn run(&mut self) {
         self.warn_of_missing_gpus();
-        let (sender, outcomes) = mpsc::channel();
+        let (sender, messages) = mpsc::channel();
         let (mut ticked, mut saved) = (Instant::now(), Instant::now());
         let mut told_of_interrupt = false;
         std::thread::scope(|scope| {
@@ -110,19 +123,25 @@ impl<'a> Scheduler<'a> {
                         let outcome = catch_unwind(AssertUnwindSafe(|| match (stored, &grant) {
                             (Some(entry), _) => executor.restore(&task, entry),
                             (None, grant) => {
-                                executor.execute(&task, grant.as_ref().expect("granted"))
+                                let on_exit = || drop(sender.send(Message::Exited(task.id)));
+                                executor.execute(&task, grant.as_ref().expect("granted"), on_exit)
                             }
                         }));
                         let bug =
                             |_| Outcome::Failed(Failure::new(job, Error::failed("a bug in repro")));
-                        let _ = sender.send((task, grant, outcome.unwrap_or_else(bug)));
+                        let (was_restore, outcome) = (grant.is_none(), outcome.unwrap_or_else(bug));
+                        let _ = sender.send(Message::Finished { task, was_restore, outcome });
                     });
                 }
                 if self.active == 0 && (self.busy.is_empty() || self.is_stopping()) {
                     break;
                 }
-                if let Ok((task, grant, outcome)) = outcomes.recv_timeout(TICK) {
-                    self.finish(task, grant, outcome);
+                match messages.recv_timeout(TICK) {
+                    Ok(Message::Exited(id)) => self.release_if_brief(id),
+                    Ok(Message::Finished { task, was_restore, outcome }) => {
+                        self.finish(task, was_restore, outcome)
+                    }
+                    Err(_) => {}
                 }
                 if process::interruption().is_some()
                     && !std::mem::replace(&mut told_of_interrupt, true)
@@ -244,18 +263,31 @@ impl<'a> Scheduler<'a> {
         self.lanes.get_mut(&lane)?.pop();
         self.active += 1;
         self.restoring += usize::from(grant.is_none());
+        self.grants.extend(grant.clone().map(|grant| (id, grant)));
         match std::mem::replace(&mut self.states[id], State::Active(Instant::now())) {
             State::Queued(task, stored) => Some((task, stored, grant)),
             _ => unreachable!("only queued jobs are in a lane"),
         }
     }
 
-    fn finish(&mut self, mut task: Box<Task>, grant: Option<Grant>, outcome: Outcome) {
-        self.active -= 1;
-        match grant {
-            Some(grant) => self.pool.give_back(&grant),
-            None => self.restoring -= 1,
+    fn release_if_brief(&mut self, id: JobId) {
+        let storing = self.active - self.restoring - self.grants.len();
+        let is_brief = matches!(self.states[id], State::Active(since) if since.elapsed() < BRIEF);
+        if is_brief && storing < self.options.cpus as usize {
+            self.release(id);
         }
+    }
+
+    fn release(&mut self, id: JobId) {
+        if let Some(grant) = self.grants.remove(&id) {
+            self.pool.give_back(&grant);
+        }
+    }
+
+    fn finish(&mut self, mut task: Box<Task>, was_restore: bool, outcome: Outcome) {
+        self.active -= 1;
+        self.restoring -= usize::from(was_restore);
+        self.release(task.id);
         let (id, name) = (task.id, &self.job(task.id).name);
         match outcome {
             Outcome::Ran(entry, seconds) => {
