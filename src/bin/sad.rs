@@ -17,7 +17,7 @@ use sad_symbolic::Symbolic;
 #[command(version)]
 enum Command {
     #[command(flatten)]
-    OnDomain(DomainCommand),
+    OnDomain(Box<DomainCommand>),
     /// Count the values that DeepCoder programs of each length give on each line's inputs
     Enumerate {
         #[arg(long, value_parser = ["deepcoder"])]
@@ -79,12 +79,12 @@ struct ExecArgs {
 fn main() -> ExitCode {
     let out = &mut std::io::stdout().lock();
     let command = Command::parse();
-    // As for `repro`: 1 is a job that failed, and 2 is bad usage or bad input.
-    let failure = match command {
-        Command::OnDomain(DomainCommand::Solve(_) | DomainCommand::Exec(_))
-        | Command::Enumerate { .. }
-        | Command::Fingerprint { .. } => 2,
-        _ => 1,
+    let is_stage = match &command {
+        Command::OnDomain(command) => {
+            !matches!(**command, DomainCommand::Solve(_) | DomainCommand::Exec(_))
+        }
+        Command::Report(_) => true,
+        Command::Enumerate { .. } | Command::Fingerprint { .. } => false,
     };
     let result = match command {
         Command::OnDomain(command) => match command.domain() {
@@ -110,7 +110,8 @@ fn main() -> ExitCode {
         }
         Err(error) => {
             eprintln!("error: {error:#}");
-            ExitCode::from(failure)
+            // As for `repro`: 1 is a job that failed, and 2 is bad usage or bad input.
+            ExitCode::from(if is_stage { 1 } else { 2 })
         }
     }
 }

@@ -180,7 +180,8 @@ impl Attention {
         );
         let mut mixed = counted(mixed, 2 * key.size()[1]).transpose(1, 2).flatten(2, 3);
         if let Some(has_keys) = &scope.has_keys {
-            mixed = mixed * has_keys;
+            // Not in place: the backward pass needs attention's own result.
+            mixed = &mixed * has_keys;
         }
         self.out.apply(&scope.queries.pack(&mixed)).with_dropout(self.dropout)
     }

@@ -104,7 +104,7 @@ pub(crate) fn train<D: Domain, N: Network<D>>(
 
 fn open<D: Domain>(folder: &Path) -> Result<Dataset<D>> {
     let data = Dataset::open(folder)?;
-    ensure!(data.len() > 0, "{} holds no records", folder.display());
+    ensure!(!data.is_empty(), "{} holds no records", folder.display());
     Ok(data)
 }
 
