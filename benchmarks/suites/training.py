@@ -31,7 +31,9 @@ def rows(bench: Bench, compiled: bool) -> Iterator[Row]:
         note = f"{quotient(1000 * ours.wall, recipe.window)} ms a step"
         yield row(recipe, "Training", ours, "twin", twin(recipe), note)
         if recipe.precision == "f32":
-            blind, sad = (steady(bench.train_decomposer(recipe, c)[1]) for c in (None, synthesizer))
+            # The two costs are close, so their ratio needs more windows than the others do.
+            longer = replace(recipe, steps=10 * recipe.window)
+            blind, sad = (steady(bench.train_decomposer(longer, c)[1]) for c in (None, synthesizer))
             cost = f"costs {quotient(sad.wall, blind.wall)}x"
             yield row(recipe, "SAD step", sad, "our solver-blind step", blind, cost)
         elif compiled:
