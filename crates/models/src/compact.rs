@@ -205,7 +205,9 @@ impl<D: Cells> Compact<D> {
             .map(|&token| token.into())
             .collect();
         let copies = self.backend.indices(&copies).view([queries.len() as i64, -1]);
-        self.logits.apply(&x).scatter_add(1, &copies, &self.gates.apply(&x)).to_kind(Kind::Float)
+        let [logits, gates] =
+            [&self.logits, &self.gates].map(|head| head.apply(&x).to_kind(Kind::Float));
+        logits.scatter_add(1, &copies, &gates)
     }
 }
 

@@ -9,7 +9,7 @@ use tch::{Device, Kind, Tensor};
 pub struct Runtime {
     pub device: DeviceName,
     precision: Precision,
-    threads: std::num::NonZeroU16,
+    pub threads: std::num::NonZeroU16,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU16, NonZeroUsize};
 use std::path::PathBuf;
 use std::sync::mpsc::{SyncSender, sync_channel};
 
@@ -32,7 +32,7 @@ pub struct SolveArgs {
     /// For `enumerate`: the most statements to evaluate for each task
     #[arg(long, value_name = "N", default_value_t = 1_000_000)]
     budget: u64,
-    /// Threads to search with [default: one for each core, up to 8]
+    /// Threads to search with [default: one for each core, up to 8; 1 on a GPU]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// JSON Lines, each with `inputs` and `outputs`
@@ -56,7 +56,8 @@ pub fn solve<S: Symbolic<Domain: Tokens + Cells>>(
     let problems: Vec<Problem<S>> = tasks.into_iter().map(problem).collect();
     let batches: Vec<_> = problems.chunks(method.batch()).collect();
     let cores = || std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
-    let threads = args.jobs.map_or_else(cores, usize::from).min(batches.len());
+    let by_default = || if args.device == DeviceName::Cuda { 1 } else { cores() };
+    let threads = args.jobs.map_or_else(by_default, usize::from).min(batches.len());
 
     // Threads take the batches in turn, so the answers do not depend on how many there are. Each
     // loads its own models, because tensors cannot be shared.
@@ -116,6 +117,8 @@ fn find_method(args: &SolveArgs, domain: &str) -> Result<Method> {
     let mut method = read().with_context(|| format!("cannot read {}", path.display()))?;
     if let Method::Models { decomposer, synthesizer, runtime, .. } = &mut method {
         runtime.device = args.device;
+        // The threads go to batches of tasks, not to libtorch.
+        runtime.threads = NonZeroU16::MIN;
         decomposer.iter_mut().chain([synthesizer]).for_each(|folder| *folder = root.join(&folder));
     }
     Ok(method)
