@@ -26,19 +26,20 @@ mod sad {
 
     pub fn prepare() -> Result<()> {
         let libraries = var("DEP_TCH_LIBTORCH_LIB")?;
+        // A wheel is installed elsewhere, so its build names folders relative to the program.
+        println!("cargo::rerun-if-env-changed=SAD_RPATH");
+        let rpath = var("SAD_RPATH").unwrap_or_else(|_| libraries.clone());
         // The old kind of rpath wins over LD_LIBRARY_PATH, which may name another libtorch than
         // the one in the fingerprint.
-        println!("cargo::rustc-link-arg-bin=sad=-Wl,--disable-new-dtags,-rpath,{libraries}");
+        println!("cargo::rustc-link-arg-bin=sad=-Wl,--disable-new-dtags,-rpath,{rpath}");
         let version = std::fs::read_to_string(
             Path::new(&libraries).join("../include/torch/headeronly/version.h"),
         )?;
         let libtorch =
             version.split('"').nth(1).context("libtorch's version.h names no version")?;
         let rustc = std::process::Command::new(var("RUSTC")?).arg("--version").output()?.stdout;
-        println!(
-            "cargo::rustc-env=SAD_TOOLCHAIN={}, libtorch {libtorch}",
-            String::from_utf8(rustc)?.trim()
-        );
+        println!("cargo::rustc-env=SAD_RUSTC={}", String::from_utf8(rustc)?.trim());
+        println!("cargo::rustc-env=SAD_LIBTORCH={libtorch}");
 
         let workspace = Workspace::load(Path::new(&var("CARGO_MANIFEST_DIR")?))?;
         let mut table = format!("report {}\n", workspace.fingerprint(&["sad-report"])?);

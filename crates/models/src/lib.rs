@@ -24,7 +24,7 @@ pub use config::{Architecture, Config, Lengths};
 pub use decoder::{Cache, Memory};
 pub use layers::take_operations;
 pub use paper::Paper;
-pub use runtime::{Backend, DeviceName, Runtime};
+pub use runtime::{Backend, DeviceName, Libtorch, NoCuda, Runtime, load_cuda};
 pub use weights::{Model, Parameter, Source};
 
 /// The logit added to a choice that is ruled out.

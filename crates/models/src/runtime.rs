@@ -1,6 +1,10 @@
 //! Where and how tensors are computed. All of it changes result bytes, so none of it is detected.
 
-use anyhow::{Context, Result, ensure};
+use std::ffi::{CStr, OsStr};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 use tch::{Device, Kind, Tensor};
 
@@ -40,9 +44,12 @@ impl Runtime {
     pub fn start(self) -> Result<Backend> {
         let device = match self.device {
             DeviceName::Cpu => Device::Cpu,
-            DeviceName::Cuda => {
-                load_cuda().context("the device is `cuda`, but CUDA is not available here")?
-            }
+            DeviceName::Cuda => load_cuda().map_err(|cause| {
+                anyhow!(
+                    "the device is `cuda`, but CUDA is not available here: {cause}\n\
+                     hint: `sad doctor` says what to do"
+                )
+            })?,
         };
         keep_freed_memory();
         tch::set_num_threads(self.threads.get().into());
@@ -66,20 +73,58 @@ impl Backend {
     }
 }
 
+/// The libtorch in this process, which may not be the one of the build.
+pub struct Libtorch {
+    pub version: String,
+    /// The CPU library, by the path at which the loader found it.
+    pub file: PathBuf,
+}
+
+impl Libtorch {
+    pub fn loaded() -> Self {
+        unsafe extern "C" {
+            safe fn aoti_torch_abi_version() -> u64;
+        }
+        let [major, minor, patch, ..] = aoti_torch_abi_version().to_be_bytes();
+        // SAFETY: `Dl_info` is plain data, and the name lives as long as the library.
+        let file = unsafe {
+            let mut place = std::mem::zeroed();
+            let found = libc::dladdr(aoti_torch_abi_version as *const _, &mut place);
+            assert!(found != 0, "a function that was just called lies in some library");
+            OsStr::from_bytes(CStr::from_ptr(place.dli_fname).to_bytes()).into()
+        };
+        Self { version: format!("{major}.{minor}.{patch}"), file }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum NoCuda {
+    #[error("NVIDIA_TF32_OVERRIDE is set, and would make f32 less precise")]
+    Tf32,
+    #[error("this libtorch is for the CPU alone: there is no {}", .0.display())]
+    CpuOnly(PathBuf),
+    #[error("libtorch_cuda.so cannot be loaded: {0}")]
+    Unloadable(libloading::Error),
+    #[error("libtorch finds no GPU")]
+    NoGpu,
+}
+
 /// Only the CPU library is linked, so that one binary serves hosts with and without a GPU.
-fn load_cuda() -> Result<Device> {
+pub fn load_cuda() -> Result<Device, NoCuda> {
     // Jobs inherit the driver's variables, outside their keys, and this one changes results.
-    let tf32 = std::env::var_os("NVIDIA_TF32_OVERRIDE");
-    ensure!(
-        tf32.is_none_or(|value| value == "0"),
-        "NVIDIA_TF32_OVERRIDE would make f32 less precise; unset it"
-    );
+    if std::env::var_os("NVIDIA_TF32_OVERRIDE").is_some_and(|value| value != "0") {
+        return Err(NoCuda::Tf32);
+    }
+    // By its whole path, since a search could find that of another libtorch.
+    let file = Libtorch::loaded().file.with_file_name("libtorch_cuda.so");
+    if !file.exists() {
+        return Err(NoCuda::CpuOnly(file));
+    }
     // SAFETY: the library's initialisers only register kernels with libtorch.
-    let library = unsafe { libloading::Library::new("libtorch_cuda.so") }?;
+    let library = unsafe { libloading::Library::new(file) }.map_err(NoCuda::Unloadable)?;
     std::mem::forget(library);
-    ensure!(tch::Cuda::is_available(), "libtorch finds no GPU");
     // The runner gives each job its own GPU through CUDA_VISIBLE_DEVICES.
-    Ok(Device::Cuda(0))
+    if tch::Cuda::is_available() { Ok(Device::Cuda(0)) } else { Err(NoCuda::NoGpu) }
 }
 
 /// Every step frees and allocates the same activations. By default glibc hands them back to the

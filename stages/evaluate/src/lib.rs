@@ -1,9 +1,8 @@
-//! The evaluation stage, and solving a user's tasks with the same searches.
+//! The evaluation stage, and the searches that it shares with `sad solve`.
 
 mod method;
-mod solve;
 mod stage;
 mod steps;
 
-pub use solve::{SolveArgs, solve};
+pub use method::{Method, Oracle, Problem, Searcher};
 pub use stage::{Args, run};

@@ -14,7 +14,7 @@ use serde::Deserialize;
 /// Each kind holds only the settings that it uses, so a change to one reruns no other.
 #[derive(Debug, Clone, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case", deny_unknown_fields)]
-pub(crate) enum Method {
+pub enum Method {
     Models {
         decomposer: Option<PathBuf>,
         synthesizer: PathBuf,
@@ -39,20 +39,20 @@ impl Method {
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Oracle {
+pub enum Oracle {
     GroundTruth,
     Beam,
 }
 
 /// A method with its models loaded.
-pub(crate) enum Searcher<S: Symbolic> {
+pub enum Searcher<S: Symbolic> {
     Models { solver: Solver<S::Domain>, oracle: Option<Oracle> },
     Random { beam: usize, seed: u64 },
     Enumerate { budget: u64 },
 }
 
 /// A task as a search gets it.
-pub(crate) struct Problem<S: Symbolic> {
+pub struct Problem<S: Symbolic> {
     pub index: u64,
     pub examples: Vec<Example<S::Domain>>,
     /// The true subgoal of each step. Only oracles are shown it.
