@@ -27,6 +27,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Write a new project: the paper's study, or a small generic one
+    Init(Init),
     /// Build targets and what they need
     Run(Run),
     /// Say which jobs would run, why, and for how long
@@ -45,6 +47,23 @@ pub enum Command {
     Export(Export),
     /// Delete the stored results that no lock file names, on disk or at any git branch or tag
     Gc(Gc),
+    /// Print the JSON Schema of pipeline.yaml
+    Schema,
+    /// Print a shell's completion script
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+#[derive(Args)]
+pub struct Init {
+    /// Where to write it; no file is ever replaced
+    #[arg(value_name = "DIR", default_value = ".")]
+    pub project: PathBuf,
+    /// Write a two-stage example in place of the paper's study
+    #[arg(long)]
+    pub minimal: bool,
 }
 
 #[derive(Args)]

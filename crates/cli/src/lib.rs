@@ -5,6 +5,7 @@
 mod args;
 mod chain;
 mod graph;
+mod init;
 mod output;
 mod progress;
 #[cfg(test)]
@@ -17,11 +18,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use repro_runner::{Error, ErrorKind, Project, Result, find_root};
 use repro_runner::{audit, diff, gc, keep, logs, plan, run};
 
 use crate::args::{Cli, Command, Params};
+pub use crate::init::Templates;
 use crate::output::either;
 use crate::progress::Progress;
 use crate::status::Detail;
@@ -29,13 +31,13 @@ use crate::status::Detail;
 const FAILED: u8 = 1;
 const BAD_USAGE: u8 = 2;
 
-pub fn main() -> ExitCode {
+pub fn main(templates: &Templates) -> ExitCode {
     let cli = Cli::parse();
     if cli.verbose {
         let trace = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG);
         trace.with_writer(std::io::stderr).log_internal_errors(false).init();
     }
-    ExitCode::from(dispatch(&cli).unwrap_or_else(|error| {
+    ExitCode::from(dispatch(&cli, templates).unwrap_or_else(|error| {
         output::error(&error);
         if error.kind == ErrorKind::Invalid { BAD_USAGE } else { FAILED }
     }))
@@ -48,12 +50,13 @@ struct Context {
 }
 
 /// Returns the exit status.
-fn dispatch(cli: &Cli) -> Result<u8> {
+fn dispatch(cli: &Cli, templates: &Templates) -> Result<u8> {
     let here = cli.directory.clone().unwrap_or_else(|| ".".into());
     let here = (here.canonicalize())
         .map_err(|error| Error::invalid(format!("cannot enter {}: {error}", here.display())))?;
     let context = Context { here, verbose: cli.verbose };
     match &cli.command {
+        Command::Init(args) => context.init(args, templates),
         Command::Run(args) => context.run(args),
         Command::Status(args) => context.status(args),
         Command::Graph(args) => context.graph(args),
@@ -63,6 +66,16 @@ fn dispatch(cli: &Cli) -> Result<u8> {
         Command::Audit(args) => context.audit(args),
         Command::Export(args) => context.export(args),
         Command::Gc(args) => context.gc(args),
+        Command::Schema => {
+            output::report(init::SCHEMA);
+            Ok(0)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Cli::command(), "repro", &mut script);
+            output::report(&String::from_utf8_lossy(&script));
+            Ok(0)
+        }
     }
 }
 
@@ -81,6 +94,17 @@ impl Context {
         let project = Box::leak(Box::new(Project::open(&self.root()?, &params.settings())?));
         let jobs = project.select(targets, &self.here)?;
         Ok((project, jobs))
+    }
+
+    fn init(&self, args: &args::Init, templates: &Templates) -> Result<u8> {
+        let (template, next) = match args.minimal {
+            true => (templates.minimal, "repro run"),
+            false => (templates.paper, "repro run all --profile smoke"),
+        };
+        let directory = PathBuf::from_iter(self.here.join(&args.project).components());
+        init::init(&directory, template)?;
+        output::note(&format!("wrote a project in {}; try `{next}` there", directory.display()));
+        Ok(0)
     }
 
     fn run(&self, args: &args::Run) -> Result<u8> {

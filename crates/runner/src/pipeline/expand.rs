@@ -9,12 +9,12 @@ use std::sync::{Arc, OnceLock};
 use repro_yaml::Step;
 
 use super::expr::{BUILT_INS, Compiler, Scope, Template};
-use super::fields::{axis_values, duration, expected, milli_gpus, paths, refuse_nul};
+use super::fields::{self, axis_values, duration, expected, paths, refuse_nul};
 use super::outs::{OutsTable, StageOuts};
 use super::shell::{Script, first_program};
 use super::spec::{Section, StageSpec, entries, place, step};
 use super::value::Value;
-use super::{Command, Dep, HOME, Job, Resources};
+use super::{Command, Dep, HOME, Job, Request, Resources};
 use crate::meter::STEP;
 use crate::{Error, RelPath, Result};
 
@@ -37,10 +37,10 @@ pub(super) struct Stage {
     /// Variables written without a value, which come from the runner's environment.
     passed: Vec<String>,
     tools: Vec<(String, CommandTemplate)>,
-    cpus: Template,
-    gpus: Template,
+    resources: Vec<(String, Template)>,
     retries: Template,
     timeout: Template,
+    fetch: bool,
 }
 
 struct Named {
@@ -75,11 +75,10 @@ impl Stage {
             }
             _ => Vec::new(),
         };
-        let mut resource = |key: &str| {
-            let value = spec.resources.as_ref().and_then(|resources| resources.get(key));
-            compiler.template(value.unwrap_or(&Value::Null), &step(&here("resources"), key))
+        let resource = |(key, value): (&String, _)| {
+            Ok((key.clone(), compiler.template(value, &step(&here("resources"), key))?))
         };
-        let (cpus, gpus) = (resource("cpus")?, resource("gpus")?);
+        let resources = entries(&spec.resources).map(resource).collect::<Result<_>>()?;
         let tool = |(tool, query): (&String, _)| {
             Ok((tool.clone(), CommandTemplate::new(query, &step(&here("tools"), tool), compiler)?))
         };
@@ -96,8 +95,8 @@ impl Stage {
             outs,
             vars_for_outs,
             passed,
-            cpus,
-            gpus,
+            resources,
+            fetch: spec.fetch.unwrap_or(false),
         })
     }
 
@@ -194,11 +193,6 @@ impl Stage {
             deps.push(self.at(&["run"], RelPath::new(&word))?);
         }
 
-        let count = |keys: &[&str], template: &Template, least: u32| match template.eval(&scope)? {
-            Value::Null => Ok(least),
-            Value::Int(count) if (least.into()..=1_000_000).contains(&count) => Ok(count as u32),
-            other => self.at(keys, Err(expected(&format!("a whole number from {least}"), &other))),
-        };
         Ok(Job {
             stage: self.name.clone(),
             name,
@@ -206,17 +200,32 @@ impl Stage {
             deps: deps.into_iter().map(|path| Dep { path, from: None }).collect(),
             needs: Vec::new(),
             resources: Resources {
-                cpus: count(&["resources", "cpus"], &self.cpus, 1)?,
-                milli_gpus: self
-                    .at(&["resources", "gpus"], milli_gpus(&self.gpus.eval(&scope)?))?,
+                cpus: self.resource(&scope, "cpus", |value| fields::count(value, 1))?,
+                milli_gpus: self.resource(&scope, "gpus", fields::milli_gpus)?,
             },
-            retries: count(&["retries"], &self.retries, 0)?,
+            request: Request {
+                local: self.resource(&scope, "local", fields::switch)?,
+                mebibytes: self.resource(&scope, "memory", fields::mebibytes)?,
+                time: self.resource(&scope, "time", fields::time_limit)?,
+                partition: self.resource(&scope, "partition", fields::partition)?,
+                flags: self.resource(&scope, "flags", fields::flags)?,
+            },
+            fetch: self.fetch,
+            retries: self.at(&["retries"], fields::count(&self.retries.eval(&scope)?, 0))?,
             timeout: self.at(&["timeout"], duration(&self.timeout.eval(&scope)?))?,
             run,
             program,
             tools,
             outs,
         })
+    }
+
+    fn resource<T>(&self, scope: &Scope, key: &str, read: fn(&Value) -> Result<T>) -> Result<T> {
+        let value = match self.resources.iter().find(|(name, _)| name == key) {
+            Some((_, template)) => template.eval(scope)?,
+            None => Value::Null,
+        };
+        self.at(&["resources", key], read(&value))
     }
 
     fn environment(&self, env: &Value) -> Result<BTreeMap<String, Option<String>>> {

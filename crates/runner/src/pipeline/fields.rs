@@ -1,4 +1,4 @@
-//! Reads the evaluated values of a stage's keys as paths, axes, shares and times.
+//! Reads the evaluated values of a stage's keys as paths, axes, amounts and flags.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -59,6 +59,14 @@ pub(super) fn paths(value: &Value) -> Result<Vec<RelPath>> {
     Ok(paths)
 }
 
+pub(super) fn count(value: &Value, least: u32) -> Result<u32> {
+    match *value {
+        Value::Null => Ok(least),
+        Value::Int(count) if (least.into()..=1_000_000).contains(&count) => Ok(count as u32),
+        _ => Err(expected(&format!("a whole number from {least}"), value)),
+    }
+}
+
 pub(super) fn milli_gpus(value: &Value) -> Result<u32> {
     match value.number() {
         None if *value == Value::Null => Ok(0),
@@ -77,4 +85,85 @@ pub(super) fn duration(value: &Value) -> Result<Option<Duration>> {
     };
     let duration = duration.filter(|duration| !duration.is_zero());
     duration.map(Some).ok_or_else(|| expected("seconds, or a time such as `90m` or `2h`", value))
+}
+
+/// Slurm reads a bare number as minutes, and `timeout` reads it as seconds, so it needs a unit.
+pub(super) fn time_limit(value: &Value) -> Result<Option<Duration>> {
+    let limit = duration(value).ok().filter(|_| value.word().parse::<f64>().is_err());
+    limit.ok_or_else(|| expected("a time with a unit, such as `90m`, `36h` or `2days`", value))
+}
+
+/// Units are powers of 1024, as in Slurm.
+pub(super) fn mebibytes(value: &Value) -> Result<Option<u64>> {
+    let read = || {
+        let text = value.word().to_ascii_uppercase();
+        let (number, unit) = text.split_at(text.find(['M', 'G', 'T'])?);
+        let power = "MGT".find(unit.trim_end_matches(['I', 'B']))?;
+        let size = number.trim().parse::<f64>().ok()? * 1024_f64.powi(power as i32);
+        (unit.len() <= 3 && (1.0..1e12).contains(&size)).then(|| size.ceil() as u64)
+    };
+    match value {
+        Value::Null => Ok(None),
+        _ => read().map(Some).ok_or_else(|| expected("a size such as `500M` or `16G`", value)),
+    }
+}
+
+pub(super) fn partition(value: &Value) -> Result<Option<String>> {
+    match value {
+        Value::Null => Ok(None),
+        Value::Text(_) | Value::Int(_) => Ok(Some(value.word())),
+        other => Err(expected("a partition's name", other)),
+    }
+}
+
+pub(super) fn switch(value: &Value) -> Result<bool> {
+    match value {
+        Value::Null => Ok(false),
+        Value::Bool(on) => Ok(*on),
+        other => Err(expected("`true` or `false`", other)),
+    }
+}
+
+pub(super) fn flags(value: &Value) -> Result<Vec<SbatchFlag>> {
+    match value {
+        Value::Null => Ok(Vec::new()),
+        Value::List(flags) => flags.iter().map(|flag| flag.word().parse()).collect(),
+        other => Err(expected("a list such as `[--qos=long, --account=lab]`", other)),
+    }
+}
+
+/// One argument for `sbatch`, which leaves the job where repro can follow it.
+#[derive(Clone, Debug)]
+pub struct SbatchFlag(pub(crate) String);
+
+impl std::str::FromStr for SbatchFlag {
+    type Err = Error;
+
+    fn from_str(flag: &str) -> Result<Self> {
+        const REFUSED: &[&str] = &[
+            "array",
+            "chdir",
+            "clusters",
+            "error",
+            "export",
+            "job-name",
+            "open-mode",
+            "output",
+            "requeue",
+            "test-only",
+            "wait",
+            "wrap",
+        ];
+        let name = flag.strip_prefix("--").and_then(|rest| rest.split('=').next());
+        match name.filter(|name| !name.is_empty() && !name.contains(char::is_whitespace)) {
+            None => {
+                Err(Error::invalid(format!("`{flag}` is not of the form --name or --name=value")))
+            }
+            // sbatch takes any start of a name that only one flag has.
+            Some(name) if REFUSED.iter().any(|refused| refused.starts_with(name)) => {
+                Err(Error::invalid(format!("repro cannot follow a job that has `--{name}`")))
+            }
+            Some(_) => Ok(Self(flag.to_owned())),
+        }
+    }
 }

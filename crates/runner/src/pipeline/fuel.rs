@@ -26,6 +26,7 @@ pub(super) fn install(environment: &mut Environment) {
     environment.set_fuel(Some((MAX_VALUE_BYTES / STEP) as u64));
     environment.add_filter(PAY, pay);
     let for_each_item = [
+        ("inside", Jinja::from_function(super::jinja::inside)),
         ("map", Jinja::from_function(filters::map)),
         ("select", Jinja::from_function(filters::select)),
         ("reject", Jinja::from_function(filters::reject)),

@@ -59,6 +59,11 @@ impl Compiled {
     }
 }
 
+/// The filter that names one file in each of several directories.
+pub(super) fn inside(directories: Vec<String>, name: &str) -> Vec<String> {
+    directories.iter().map(|directory| format!("{directory}/{name}")).collect()
+}
+
 pub(super) fn is_function(name: &str) -> bool {
     JINJA.globals().any(|(global, _)| global == name)
 }

@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 
 use self::expand::{Expander, Stage};
 use self::expr::{BUILT_INS, Compiler, Scope};
+pub use self::fields::SbatchFlag;
 use self::outs::OutsTable;
 pub use self::params::Settings;
 pub(crate) use self::spec::place;
@@ -43,6 +44,8 @@ pub struct Pipeline {
     /// Each param's value, by dotted path.
     pub params: BTreeMap<String, String>,
     pub claims: Option<RelPath>,
+    /// The shared cache's URL or folder.
+    pub remote: Option<String>,
     /// In file order, and within a stage in matrix order.
     pub jobs: Vec<Job>,
     pub(crate) producers: BTreeMap<RelPath, JobId>,
@@ -53,6 +56,7 @@ pub struct Pipeline {
     text: String,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Job {
     pub stage: String,
     /// `train@seed=10`.
@@ -64,15 +68,22 @@ pub struct Job {
     /// `None` passes the runner's own value.
     pub env: BTreeMap<String, Option<String>>,
     /// Sorted by path.
+    #[serde(skip)]
     pub deps: Vec<Dep>,
     pub outs: Vec<RelPath>,
     /// The jobs that make the deps.
+    #[serde(skip)]
     pub needs: Vec<JobId>,
     pub resources: Resources,
+    #[serde(skip)]
+    pub request: Request,
     pub retries: u32,
     pub timeout: Option<Duration>,
+    /// Whether a result in the remote is downloaded even if nothing reads it.
+    pub fetch: bool,
 }
 
+#[derive(Clone)]
 pub struct Dep {
     pub path: RelPath,
     /// The job and the out that this path is or lies in. `None` for a source.
@@ -87,11 +98,22 @@ pub enum Command {
     Argv(Vec<String>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Resources {
     pub cpus: u32,
     /// Thousandths of a GPU: below 1000, or a multiple of it.
     pub milli_gpus: u32,
+}
+
+/// The resources that only a cluster's scheduler is asked for.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    /// Stay on the runner's machine.
+    pub local: bool,
+    pub mebibytes: Option<u64>,
+    pub time: Option<Duration>,
+    pub partition: Option<String>,
+    pub flags: Vec<SbatchFlag>,
 }
 
 impl Command {
@@ -163,6 +185,7 @@ impl Pipeline {
             overrides: params.overrides,
             params: Value::Map(params.values.into()).leaves(),
             claims: None,
+            remote: spec.remote,
             producers: BTreeMap::new(),
             order: Vec::new(),
             text: text.to_owned(),

@@ -16,6 +16,7 @@ pub(super) type Section<T> = Option<IndexMap<String, T>>;
 pub(super) struct Spec {
     pub default_profile: Option<String>,
     pub claims: Option<String>,
+    pub remote: Option<String>,
     pub params: Section<Value>,
     pub profiles: Section<Section<Value>>,
     pub stages: Section<StageSpec>,
@@ -23,7 +24,7 @@ pub(super) struct Spec {
     unknown: IndexMap<String, IgnoredAny>,
 }
 
-const TOP_KEYS: &[&str] = &["default_profile", "claims", "params", "profiles", "stages"];
+const TOP_KEYS: &[&str] = &["default_profile", "claims", "remote", "params", "profiles", "stages"];
 
 #[derive(Default, Deserialize)]
 #[serde(default, expecting = "a map with `run`, `deps` and `outs`")]
@@ -38,13 +39,25 @@ pub(super) struct StageSpec {
     pub resources: Section<Value>,
     pub retries: Value,
     pub timeout: Value,
+    pub fetch: Option<bool>,
     #[serde(flatten)]
     unknown: IndexMap<String, IgnoredAny>,
 }
 
-const STAGE_KEYS: &[&str] =
-    &["matrix", "vars", "run", "deps", "outs", "env", "tools", "resources", "retries", "timeout"];
-const RESOURCE_KEYS: &[&str] = &["cpus", "gpus"];
+const STAGE_KEYS: &[&str] = &[
+    "matrix",
+    "vars",
+    "run",
+    "deps",
+    "outs",
+    "env",
+    "tools",
+    "resources",
+    "retries",
+    "timeout",
+    "fetch",
+];
+const RESOURCE_KEYS: &[&str] = &["cpus", "gpus", "memory", "time", "partition", "flags", "local"];
 
 impl Spec {
     pub fn parse(text: &str) -> Result<Self> {
@@ -115,4 +128,20 @@ pub(crate) fn place(keys: &[&str]) -> Vec<Step> {
 
 pub(super) fn step(here: &[Step], key: &str) -> Vec<Step> {
     [here, &place(&[key])].concat()
+}
+
+#[test]
+fn the_json_schema_has_exactly_these_keys() {
+    let schema = include_str!("../../../../pipeline.schema.json");
+    let schema: serde_json::Value = serde_json::from_str(schema).unwrap();
+    let definitions = &schema["definitions"];
+    for (object, keys) in [
+        (&schema, TOP_KEYS),
+        (&definitions["stage"], STAGE_KEYS),
+        (&definitions["resources"], RESOURCE_KEYS),
+    ] {
+        let listed = object["properties"].as_object().unwrap().keys().map(String::as_str);
+        let listed = std::collections::BTreeSet::from_iter(listed.filter(|key| *key != "<<"));
+        assert_eq!(listed, keys.iter().copied().collect());
+    }
 }
