@@ -13,4 +13,7 @@ mod pipelines;
 mod random_edits;
 mod reports;
 mod scheduling;
+mod sharing;
+mod slurm;
+mod starting;
 mod upkeep;

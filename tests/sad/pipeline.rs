@@ -7,7 +7,7 @@ use sad_fingerprint::Workspace;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::common::{sad, succeed};
+use crate::common::{refusal, sad, succeed};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -24,13 +24,9 @@ fn copy_of(paths: &[&str]) -> TempDir {
 }
 
 fn project() -> TempDir {
-    copy_of(&[
-        "pipeline.yaml",
-        "paper/claims.yaml",
-        "paper/published.yaml",
-        "paper/settings.json",
-        "paper/source",
-    ])
+    let folder = tempfile::tempdir().unwrap();
+    succeed(Command::new(env!("CARGO_BIN_EXE_repro")).arg("init").arg(folder.path()));
+    folder
 }
 
 fn repro(project: &TempDir, words: &str) -> Value {
@@ -130,6 +126,67 @@ fn reference_smoke_runs_give_the_same_bytes_whatever_the_parallelism() {
                 .arg(first.path().join(folder))
                 .arg(second.path().join(folder)),
         );
+    }
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn servers_take_a_chain_from_data_to_evaluation_to_the_bytes_of_a_local_run() {
+    let job = "evaluate@domain=lambdabeam,seed=10,method=sad --profile smoke";
+    let [local, cluster] = ["local", "slurm"].map(|executor| {
+        let project = project();
+        assert_eq!(ran(&project, &format!("{job} --executor {executor}")).len(), 7);
+        project
+    });
+    let jobs = succeed(Command::new("squeue").args(["--states=all", "--format=%T %Z"]));
+    let ours = format!("COMPLETED {}", cluster.path().display());
+    assert!(jobs.matches(&ours).count() >= 6, "{jobs}");
+    let lock = |project: &TempDir| {
+        std::fs::read_to_string(project.path().join("locks/smoke.lock")).unwrap()
+    };
+    assert_eq!(lock(&local), lock(&cluster));
+}
+
+#[test]
+fn a_co_author_redraws_the_figures_without_weights_or_training_data() {
+    let (host, laptop) = (project(), project());
+    let sets = "--profile smoke --set domains=[lambdabeam] --set seeds=[10]";
+    ran(&host, &format!("all {sets}"));
+    repro(&host, "push cache");
+    edit(&laptop.path().join("paper/source/report.html"), "</html>", "</html>\n");
+    let remote = format!("{sets} --remote {}/cache", host.path().display());
+    assert_eq!(ran(&laptop, &format!("figures --force {remote}")), ["figures"]);
+    assert_eq!(ran(&laptop, &format!("all {remote}")), ["report"]);
+
+    let made = host.path().join("artifacts/smoke/lambdabeam");
+    let has = |file: &str| {
+        let hex = blake3::hash(&std::fs::read(made.join(file)).unwrap()).to_hex();
+        laptop.path().join(format!(".repro/objects/{}/{hex}", &hex[..2])).exists()
+    };
+    assert!(has("seed-10/results/sad/tasks.jsonl") && has("seed-10/decomposers/sad/curve.csv"));
+    assert!(!has("seed-10/decomposers/sad/model.safetensors") && !has("data/train/length-1.bin"));
+    assert!(laptop.path().join("paper/smoke/tables").exists());
+}
+
+#[test]
+fn a_mistyped_key_of_a_method_or_a_decomposer_is_refused() {
+    for (old, new, job) in [
+        ("exedec: {decomposer:", "exedec: {decompser:", "evaluate@method=exedec"),
+        (
+            "joint, supervised: false",
+            "joint, supervised: false, decompser: 1",
+            "train-decomp@name=no-sup",
+        ),
+    ] {
+        let project = project();
+        edit(&project.path().join("pipeline.yaml"), old, new);
+        let mut run = Command::new(env!("CARGO_BIN_EXE_repro"));
+        run.current_dir(&project).args([
+            "run",
+            "--profile=smoke",
+            &format!("{job},domain=lambdabeam,seed=10"),
+        ]);
+        assert!(refusal(&mut run).contains("unknown field `decompser`"));
     }
 }
 

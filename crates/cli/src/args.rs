@@ -4,7 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use repro_runner::pipeline::Settings;
+use repro_runner::pipeline::{SbatchFlag, Settings};
+use repro_runner::run::{self, slurm};
 
 /// Runs the jobs of pipeline.yaml whose inputs changed, and traces each result to what made it.
 #[derive(Parser)]
@@ -45,8 +46,15 @@ pub enum Command {
     Audit(Audit),
     /// Write one archive that can be audited on its own
     Export(Export),
+    /// Send the results that the lock files name to a shared cache
+    Push(Push),
+    /// Bring a profile's results from a shared cache, and execute nothing
+    Pull(Pull),
     /// Delete the stored results that no lock file names, on disk or at any git branch or tag
     Gc(Gc),
+    /// What `--executor slurm` starts on a node
+    #[command(hide = true)]
+    BatchJob { job_directory: PathBuf, name: String },
     /// Print the JSON Schema of pipeline.yaml
     Schema,
     /// Print a shell's completion script
@@ -106,6 +114,39 @@ impl Budget {
 }
 
 #[derive(Args)]
+pub struct Sharing {
+    /// Take results from this shared cache; '' for none [default: $REPRO_REMOTE, or the pipeline's]
+    #[arg(long, value_name = "URL")]
+    pub remote: Option<String>,
+    /// Do not contact the shared cache; results that were seen there still count
+    #[arg(long)]
+    pub offline: bool,
+}
+
+#[derive(Args)]
+pub struct Cluster {
+    /// Where jobs execute, unless they have `resources: {local: true}`
+    #[arg(long, value_enum, default_value_t = Executor::Local)]
+    executor: Executor,
+    /// For Slurm: give every sbatch this argument, as in --sbatch=--account=lab; may be repeated
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
+    sbatch: Vec<SbatchFlag>,
+    /// For Slurm: the most jobs to have queued or running at once
+    #[arg(long, value_name = "N", default_value_t = slurm::Options::default().most_jobs as u16,
+          value_parser = clap::value_parser!(u16).range(1..=500))]
+    max_submitted: u16,
+    /// For Slurm: how often to ask for the state of the jobs
+    #[arg(long, value_name = "TIME", default_value_t = slurm::Options::default().poll.into())]
+    poll: humantime::Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Executor {
+    Local,
+    Slurm,
+}
+
+#[derive(Args)]
 pub struct Format {
     /// Print the report as JSON
     #[arg(long)]
@@ -134,10 +175,69 @@ pub struct Run {
     #[arg(short, long)]
     pub quiet: bool,
     #[command(flatten)]
+    pub sharing: Sharing,
+    #[command(flatten)]
+    pub cluster: Cluster,
+    #[command(flatten)]
     pub format: Format,
 }
 
-pub const DEFAULT_GRACE: Duration = Duration::from_secs(10);
+const DEFAULT_GRACE: Duration = Duration::from_secs(10);
+
+/// For a run on this machine that has no flags of its own.
+pub fn plain_options(cpus: u32) -> run::Options {
+    let (grace, slurm) = (DEFAULT_GRACE, slurm::Options::default());
+    run::Options { cpus, force: false, keep_going: true, execute: true, grace, slurm }
+}
+
+impl Run {
+    pub fn options(&self) -> run::Options {
+        let Cluster { executor, sbatch, max_submitted, poll } = &self.cluster;
+        let slurm = slurm::Options {
+            submit: *executor == Executor::Slurm,
+            flags: sbatch.clone(),
+            most_jobs: (*max_submitted).into(),
+            poll: (**poll).clamp(Duration::from_secs(1), Duration::from_secs(3600)),
+        };
+        let (force, keep_going, grace) = (self.force, self.keep_going, *self.grace);
+        run::Options { force, keep_going, grace, slurm, ..plain_options(self.budget.cpus()) }
+    }
+}
+
+#[derive(Args)]
+pub struct Transfer {
+    /// A folder, or s3://BUCKET/PREFIX [default: $REPRO_REMOTE, or the pipeline's `remote`]
+    pub url: Option<String>,
+    /// Print only failures, warnings and the last line
+    #[arg(short, long)]
+    pub quiet: bool,
+    #[command(flatten)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Push {
+    /// Push this profile alone [default: all that have a lock file]
+    #[arg(short, long)]
+    pub profile: Option<String>,
+    /// Hash the files that the cache has already, and replace damaged ones
+    #[arg(long)]
+    pub verify: bool,
+    #[command(flatten)]
+    pub transfer: Transfer,
+}
+
+#[derive(Args)]
+pub struct Pull {
+    /// Pull this profile, with the overrides that its lock file records
+    #[arg(short, long)]
+    pub profile: Option<String>,
+    /// Pull only this stage, job or output; may be repeated
+    #[arg(long, value_name = "TARGET")]
+    pub only: Vec<String>,
+    #[command(flatten)]
+    pub transfer: Transfer,
+}
 
 #[derive(Args)]
 pub struct Status {
@@ -148,6 +248,8 @@ pub struct Status {
     /// List every job, where otherwise jobs with the same state and cause share a line
     #[arg(short, long)]
     pub all: bool,
+    #[command(flatten)]
+    pub sharing: Sharing,
     #[command(flatten)]
     pub format: Format,
 }
@@ -179,6 +281,8 @@ pub struct Logs {
     pub job: String,
     #[command(flatten)]
     pub params: Params,
+    #[command(flatten)]
+    pub sharing: Sharing,
 }
 
 #[derive(Args)]
@@ -191,6 +295,8 @@ pub struct Keep {
     pub why: String,
     #[command(flatten)]
     pub params: Params,
+    #[command(flatten)]
+    pub sharing: Sharing,
     #[command(flatten)]
     pub format: Format,
 }

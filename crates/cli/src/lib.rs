@@ -20,9 +20,11 @@ use std::time::Instant;
 
 use clap::{CommandFactory, Parser};
 use repro_runner::{Error, ErrorKind, Project, Result, find_root};
-use repro_runner::{audit, diff, gc, keep, logs, plan, run};
+use repro_runner::{audit, diff, gc, keep, logs, plan, push, run};
+use tracing_subscriber::layer::SubscriberExt;
+use tracing_subscriber::util::SubscriberInitExt;
 
-use crate::args::{Cli, Command, Params};
+use crate::args::{Cli, Command, Params, Sharing};
 pub use crate::init::Templates;
 use crate::output::either;
 use crate::progress::Progress;
@@ -34,8 +36,11 @@ const BAD_USAGE: u8 = 2;
 pub fn main(templates: &Templates) -> ExitCode {
     let cli = Cli::parse();
     if cli.verbose {
+        // The HTTP libraries' traces can hold credentials.
+        let own =
+            tracing_subscriber::filter::filter_fn(|event| event.target().starts_with("repro"));
         let trace = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG);
-        trace.with_writer(std::io::stderr).log_internal_errors(false).init();
+        trace.with_writer(std::io::stderr).log_internal_errors(false).finish().with(own).init();
     }
     ExitCode::from(dispatch(&cli, templates).unwrap_or_else(|error| {
         output::error(&error);
@@ -65,7 +70,12 @@ fn dispatch(cli: &Cli, templates: &Templates) -> Result<u8> {
         Command::Diff(args) => context.diff(args),
         Command::Audit(args) => context.audit(args),
         Command::Export(args) => context.export(args),
+        Command::Push(args) => context.push(args),
+        Command::Pull(args) => context.pull(args),
         Command::Gc(args) => context.gc(args),
+        Command::BatchJob { job_directory, name } => {
+            Ok(exit_status(None, run::slurm::serve(job_directory, name)?))
+        }
         Command::Schema => {
             output::report(init::SCHEMA);
             Ok(0)
@@ -77,6 +87,27 @@ fn dispatch(cli: &Cli, templates: &Templates) -> Result<u8> {
             Ok(0)
         }
     }
+}
+
+fn exit_status(interrupted: Option<i32>, succeeded: bool) -> u8 {
+    match interrupted {
+        Some(signal) => 128 + signal as u8,
+        None if succeeded => 0,
+        None => FAILED,
+    }
+}
+
+/// Says which jobs Slurm has from a run that did not see them end.
+fn mention_submitted(project: &Project, what_then: &str) -> Result<()> {
+    let submitted = run::slurm::submitted(project)?.into_iter();
+    let jobs: Vec<_> = submitted.map(|one| format!("{} (as {})", one.job, one.name)).collect();
+    if !jobs.is_empty() {
+        output::note(&format!(
+            "note: left with Slurm: {}; {what_then}",
+            repro_runner::list(&jobs, 5)
+        ));
+    }
+    Ok(())
 }
 
 impl Context {
@@ -96,6 +127,32 @@ impl Context {
         Ok((project, jobs))
     }
 
+    /// The same, with the remote. A target other than `all` is downloaded if it has to be.
+    fn open_shared(
+        &self,
+        params: &Params,
+        targets: &[String],
+        sharing: &Sharing,
+    ) -> Result<(&'static mut Project, Vec<usize>)> {
+        let (project, jobs) = self.open(params, targets)?;
+        let named: Vec<_> = targets.iter().filter(|target| *target != "all").cloned().collect();
+        let named =
+            if named.is_empty() { Vec::new() } else { project.select(&named, &self.here)? };
+        self.connect(project, sharing.remote.as_deref(), sharing.offline, &named)?;
+        Ok((project, jobs))
+    }
+
+    fn connect(
+        &self,
+        project: &mut Project,
+        url: Option<&str>,
+        offline: bool,
+        named: &[usize],
+    ) -> Result<()> {
+        let variable = std::env::var("REPRO_REMOTE").ok();
+        project.connect(url.or(variable.as_deref()), &self.here, offline, named)
+    }
+
     fn init(&self, args: &args::Init, templates: &Templates) -> Result<u8> {
         let (template, next) = match args.minimal {
             true => (templates.minimal, "repro run"),
@@ -109,31 +166,62 @@ impl Context {
 
     fn run(&self, args: &args::Run) -> Result<u8> {
         let started = Instant::now();
-        let (project, jobs) = self.open(&args.selection.params, &args.selection.targets)?;
-        let (cpus, force) = (args.budget.cpus(), args.force);
+        let args::Selection { params, targets } = &args.selection;
+        let (project, jobs) = self.open_shared(params, targets, &args.sharing)?;
+        let options = args.options();
         if args.dry_run {
-            let status = plan::status(project, &jobs, force, cpus)?;
+            let status = plan::status(project, &jobs, options.force, options.parallel_cpus())?;
             either(args.format.json, &status, |status| status::render(status, Detail::Pending));
             return Ok(0);
         }
-        let options = run::Options { cpus, force, keep_going: args.keep_going, grace: *args.grace };
         let report = run::run(project, &jobs, &options, &Progress::new(args.quiet, self.verbose))?;
-        output::note(&progress::summary(&report, started.elapsed()));
-        if args.format.json {
-            output::json(&report);
+        mention_submitted(
+            project,
+            "a run that needs one reattaches to it, and `scancel --name` stops it",
+        )?;
+        Ok(progress::conclude(&report, started, args.format.json))
+    }
+
+    fn push(&self, args: &args::Push) -> Result<u8> {
+        let args::Transfer { url, quiet, format } = &args.transfer;
+        let mut project = Project::open_as_locked(&self.root()?, args.profile.clone())?;
+        self.connect(&mut project, url.as_deref(), false, &[])?;
+        let progress = Progress::new(*quiet, self.verbose);
+        let pushed = push::push(&project, args.profile.is_none(), args.verify, &progress)?;
+        drop(progress);
+        either(format.json, &pushed, upkeep::pushed);
+        Ok(exit_status(pushed.interrupted, pushed.failed.is_empty()))
+    }
+
+    fn pull(&self, args: &args::Pull) -> Result<u8> {
+        let started = Instant::now();
+        let args::Transfer { url, quiet, format } = &args.transfer;
+        let mut project = Project::open_as_locked(&self.root()?, args.profile.clone())?;
+        let jobs = project.select(&args.only, &self.here)?;
+        self.connect(&mut project, url.as_deref(), false, &jobs)?;
+        let report = run::pull(
+            &mut project,
+            &jobs,
+            &args::plain_options(1),
+            &Progress::new(*quiet, self.verbose),
+        )?;
+        if !report.not_run.is_empty() && report.interrupted.is_none() {
+            let (profile, jobs) =
+                (&project.pipeline.profile, repro_runner::list(&report.not_run, 5));
+            output::note(&format!(
+                "note: in the profile `{profile}`, the remote has no result for {jobs}"
+            ));
         }
-        Ok(match report.interrupted {
-            Some(signal) => 128 + signal as u8,
-            None if report.failed.is_empty() => 0,
-            None => FAILED,
-        })
+        Ok(progress::conclude(&report, started, format.json))
     }
 
     fn status(&self, args: &args::Status) -> Result<u8> {
-        let (project, jobs) = self.open(&args.selection.params, &args.selection.targets)?;
+        let args::Selection { params, targets } = &args.selection;
+        let (project, jobs) = self.open_shared(params, targets, &args.sharing)?;
         let status = plan::status(project, &jobs, false, args.budget.cpus())?;
         let detail = if args.all { Detail::All } else { Detail::Grouped };
         either(args.format.json, &status, |status| status::render(status, detail));
+        mention_submitted(project, "`repro run` reattaches to those that it needs")?;
         Ok(0)
     }
 
@@ -145,7 +233,8 @@ impl Context {
     }
 
     fn logs(&self, args: &args::Logs) -> Result<u8> {
-        let (project, jobs) = self.open(&args.params, std::slice::from_ref(&args.job))?;
+        let (project, jobs) =
+            self.open_shared(&args.params, std::slice::from_ref(&args.job), &args.sharing)?;
         let mut status = 0;
         for (&id, log) in jobs.iter().zip(logs::logs(project, &jobs)?) {
             let name = &project.pipeline.jobs[id].name;
@@ -172,7 +261,7 @@ impl Context {
     }
 
     fn keep(&self, args: &args::Keep) -> Result<u8> {
-        let (project, jobs) = self.open(&args.params, &args.targets)?;
+        let (project, jobs) = self.open_shared(&args.params, &args.targets, &args.sharing)?;
         either(args.format.json, &keep::keep(project, &jobs, &args.why)?, |kept| {
             upkeep::kept(kept)
         });
@@ -200,8 +289,7 @@ impl Context {
             Some(bundle) => audit::audit_bundle(&bundle, targets)?,
             None => {
                 let mut project = Project::open_as_locked(&self.root()?, args.profile.clone())?;
-                let (cpus, grace) = (args.budget.cpus(), args::DEFAULT_GRACE);
-                let run = run::Options { cpus, force: true, keep_going: true, grace };
+                let run = args::plain_options(args.budget.cpus());
                 let progress = args.rerun.then(|| Progress::new(false, self.verbose));
                 let rerun =
                     progress.as_ref().map(|progress| (&run, progress as &dyn run::Observer));

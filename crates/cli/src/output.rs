@@ -6,7 +6,7 @@ use std::hash::Hash;
 use std::io::Write;
 use std::time::Duration;
 
-use repro_runner::Error;
+use repro_runner::{Error, Traffic};
 use serde::Serialize;
 
 /// Text from logs, params and other people's lock files must not drive the terminal.
@@ -54,6 +54,11 @@ pub fn time(seconds: f64) -> String {
     }
     let full = humantime::format_duration(Duration::from_secs(seconds.min(1e12) as u64));
     full.to_string().split(' ').take(2).collect::<Vec<_>>().join(" ")
+}
+
+/// `3 files, 1.2 MiB`.
+pub fn traffic(traffic: Traffic) -> String {
+    format!("{}, {}", count(traffic.files, "file"), indicatif::BinaryBytes(traffic.bytes))
 }
 
 pub fn indent(text: &str, prefix: &str) -> String {

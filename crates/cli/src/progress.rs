@@ -165,6 +165,7 @@ impl Observer for Progress {
                 self.bars.iter().for_each(|(_, whole)| whole.set_length(jobs as u64));
             }
             Event::Started { job, causes, resumes, estimate, progress } => {
+                self.end(state, job);
                 let resuming = if resumes { "; from its checkpoint" } else { "" };
                 let cause = format!(" ({}{resuming})", list(causes, 3));
                 if self.bars.is_none() && !self.quiet {
@@ -174,6 +175,15 @@ impl Observer for Progress {
                 let running = Running { cause, started, estimate, file, first: None, bar: None };
                 state.running.insert(job.to_owned(), running);
             }
+            Event::Submitted { job, id } => {
+                self.end(state, job);
+                match id {
+                    _ if self.quiet => {}
+                    Some(id) => self.print(&format!("submitted {job} as Slurm job {id}")),
+                    None => self.print(&format!("reattached to {job}")),
+                }
+            }
+            Event::Pushed { job } => self.advance(state, &format!("pushed {job}")),
             Event::Ran { job, seconds } => {
                 let cause = Some(self.end(state, job)).filter(|_| self.bars.is_some());
                 let line = format!("ran {job} in {}{}", time(seconds), cause.unwrap_or_default());
@@ -205,7 +215,7 @@ impl Drop for Progress {
     }
 }
 
-fn failure_text(failure: &Failure) -> String {
+pub fn failure_text(failure: &Failure) -> String {
     let mut text = format!("\nerror: {}: {}\n", failure.job, failure.error);
     text += &indent(&harmless(&failure.tail), "  | ");
     if let Some(log) = &failure.log {
@@ -214,8 +224,17 @@ fn failure_text(failure: &Failure) -> String {
     text + &failure.hint.as_ref().map(|hint| format!("hint: {hint}\n")).unwrap_or_default()
 }
 
-/// What a run ends with: each failure with the end of its log, then one line of counts.
-pub fn summary(report: &Report, elapsed: Duration) -> String {
+/// Prints what a run ends with, and returns its exit status.
+pub fn conclude(report: &Report, started: Instant, as_json: bool) -> u8 {
+    output::note(&summary(report, started.elapsed()));
+    if as_json {
+        output::json(report);
+    }
+    crate::exit_status(report.interrupted, report.failed.is_empty())
+}
+
+/// Each failure with the end of its log, then one line of counts.
+fn summary(report: &Report, elapsed: Duration) -> String {
     let mut text: String = report.failed.iter().map(failure_text).collect();
     if !text.is_empty() {
         text.push('\n');
@@ -227,6 +246,7 @@ pub fn summary(report: &Report, elapsed: Duration) -> String {
         (report.ran.len(), "ran"),
         (report.restored.len(), "restored"),
         (report.fresh, "fresh"),
+        (report.remote, "left in the remote"),
         (report.failed.len(), "failed"),
         (report.not_run.len(), "not run"),
     ];
@@ -236,7 +256,11 @@ pub fn summary(report: &Report, elapsed: Duration) -> String {
     }
     let counts = counts.iter().filter(|(number, _)| *number > 0);
     let counts: Vec<_> = counts.map(|(number, what)| format!("{number} {what}")).collect();
-    text + &format!("{} in {}", counts.join(", "), time(elapsed.as_secs_f64()))
+    text += &format!("{} in {}", counts.join(", "), time(elapsed.as_secs_f64()));
+    match report.downloaded.files {
+        0 => text,
+        _ => text + "; downloaded " + &output::traffic(report.downloaded),
+    }
 }
 
 #[test]

@@ -15,7 +15,7 @@ fn reference() -> String {
          ```text\n{}```\n",
         cli.render_help()
     );
-    for command in cli.get_subcommands_mut() {
+    for command in cli.get_subcommands_mut().filter(|command| !command.is_hide_set()) {
         let help = command.render_help();
         text += &format!("\n## repro {}\n\n```text\n{help}```\n", command.get_name());
     }

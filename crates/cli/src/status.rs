@@ -5,9 +5,10 @@ use repro_runner::plan::{JobStatus, State, Status};
 
 use crate::output::{self, count, time};
 
-const STATES: [(State, &str); 4] = [
+const STATES: [(State, &str); 5] = [
     (State::Fresh, "fresh"),
     (State::Restorable, "restorable"),
+    (State::Remote, "in remote"),
     (State::WillRun, "will run"),
     (State::MayRun, "may run"),
 ];
@@ -16,15 +17,16 @@ const STATES: [(State, &str); 4] = [
 pub enum Detail {
     /// Jobs of a stage with the same state and causes share a line.
     Grouped,
-    /// A line for each job that is not fresh.
+    /// A line for each job that has something to do.
     Pending,
     All,
 }
 
 pub fn render(status: &Status, detail: Detail) -> String {
     let mut text = output::profile(&status.profile, &status.overrides) + "\n";
-    let shown =
-        status.jobs.iter().filter(|job| detail != Detail::Pending || job.state != State::Fresh);
+    let shown = status.jobs.iter().filter(|job| {
+        detail != Detail::Pending || !matches!(job.state, State::Fresh | State::Remote)
+    });
     let groups = output::grouped(shown, |job| {
         let name = if detail == Detail::Grouped { &job.stage } else { &job.job };
         (name, label(job.state), list(&job.causes, 3))

@@ -1,4 +1,4 @@
-//! Renders `keep`, `diff`, `export` and `gc`.
+//! Renders `keep`, `diff`, `export`, `push` and `gc`.
 
 use indicatif::BinaryBytes;
 use repro_runner::audit::Export;
@@ -6,8 +6,10 @@ use repro_runner::diff::{Diff, FileDiff, JobDiff};
 use repro_runner::gc::Collection;
 use repro_runner::keep::Kept;
 use repro_runner::list;
+use repro_runner::push::Pushed;
 
-use crate::output::{count, indent, section, time};
+use crate::output::{count, indent, section, time, traffic};
+use crate::progress::failure_text;
 
 pub fn kept(kept: &[Kept]) -> String {
     if kept.is_empty() {
@@ -60,6 +62,22 @@ pub fn export(export: &Export) -> String {
         + &format!("wrote {path}: {files}, {}\n", BinaryBytes(export.bytes))
         + &warning
         + &format!("to check it anywhere: repro audit {path}")
+}
+
+pub fn pushed(pushed: &Pushed) -> String {
+    let mut text: String = pushed.failed.iter().map(failure_text).collect();
+    if !pushed.elsewhere.is_empty() {
+        text +=
+            &format!("not pushed, as they were made elsewhere: {}\n", list(&pushed.elsewhere, 5));
+    }
+    text + &format!(
+        "{}pushed {} to {} ({}); it had {} already",
+        if pushed.interrupted.is_some() { "interrupted: " } else { "" },
+        count(pushed.pushed.len(), "result"),
+        pushed.remote,
+        traffic(pushed.uploaded),
+        pushed.present,
+    )
 }
 
 pub fn collection(collection: &Collection) -> String {

@@ -4,10 +4,11 @@ use std::path::Path;
 use std::{fmt, io};
 
 use repro_yaml::Step;
+use serde::{Deserialize, Serialize};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ErrorKind {
     /// The pipeline, the command line or a lock file is wrong. Nothing ran.
     Invalid,
@@ -17,12 +18,13 @@ pub enum ErrorKind {
     Damaged,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Error {
     pub kind: ErrorKind,
     pub message: String,
     pub hint: Option<String>,
     /// The key path in a YAML file, until [`Error::locate`] turns it into a line.
+    #[serde(skip)]
     place: Vec<Step>,
 }
 

@@ -12,6 +12,7 @@ use walkdir::WalkDir;
 use crate::files::{self, FileLock};
 use crate::run::job_dir::{self, JobDir};
 use crate::run::session::{self, IN_USE};
+use crate::run::slurm::{self, Submission};
 use crate::store::{Content, Digest, Entry, LockFile, Memo, Record, Store, Stored};
 use crate::{Error, Result, git, shown};
 
@@ -122,7 +123,13 @@ fn survey(
         let notes = job_dir::Notes::read(&directory);
         let has_checkpoint = !files::children(&directory.join(job_dir::CHECKPOINT))?.is_empty();
         let resumable = notes.finished().is_some() || (has_checkpoint && !checkpoints);
-        if job_dir::log_is_locked(&directory) || (resumable && !finished.contains(&directory)) {
+        // The next run takes what a batch job made, so it is kept as a checkpoint is.
+        let in_slurm =
+            Submission::exists(&directory) && (!checkpoints || slurm::may_be_active(&directory));
+        if in_slurm
+            || job_dir::log_is_locked(&directory)
+            || (resumable && !finished.contains(&directory))
+        {
             collection.checkpoints_kept.push(notes.job);
         } else {
             leftovers.push(directory);

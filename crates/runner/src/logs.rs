@@ -24,6 +24,7 @@ pub fn logs(project: &Project, jobs: &[JobId]) -> Result<Vec<Result<Option<PathB
     }
     let stored = |key: Digest| {
         let stored = store.record(&key).ok()?.filter(|stored| stored.seconds.is_some())?;
+        project.remote.iter().for_each(|remote| remote.download_log(&key));
         Some(stored.log.map(|log| store.object_path(&log)))
     };
     let find = |id: JobId| {

@@ -1,13 +1,13 @@
 //! One profile of a project on disk: its pipeline, lock file, store and working tree.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::error::nearest;
 use crate::pipeline::{Job, JobId, Pipeline, Settings};
 use crate::store::{
-    Content, Entry, Links, LockFile, Memo, Snapshot, Store, UnlessDamaged, name_below,
+    Content, Entry, Links, LockFile, Memo, Remote, Snapshot, Store, UnlessDamaged, name_below,
 };
 use crate::{Error, PIPELINE_FILE, RelPath, Result};
 
@@ -18,6 +18,9 @@ pub struct Project {
     pub(crate) memo: Memo,
     /// As it was when the project was opened.
     pub(crate) lock: LockFile,
+    pub(crate) remote: Option<Remote>,
+    /// The jobs whose outs come into the working tree even if they have to be downloaded.
+    wanted: HashSet<String>,
     foreign: OnceLock<Result<Foreign>>,
     listings: Mutex<HashMap<Content, Arc<Snapshot>>>,
 }
@@ -65,6 +68,8 @@ impl Project {
         Ok(Self {
             root: root.to_owned(),
             memo: Memo::load(&store),
+            remote: None,
+            wanted: HashSet::new(),
             foreign: OnceLock::new(),
             listings: Mutex::default(),
             pipeline,
@@ -84,6 +89,42 @@ impl Project {
             Err(error) if error.kind == crate::ErrorKind::Invalid => Ok(project),
             other => other,
         }
+    }
+
+    /// Uses the remote at `url`, or else the pipeline's, if it has one. An empty `url` is none, and
+    /// a folder starts at `here`. Nothing is contacted yet.
+    ///
+    /// The `named` jobs' results are downloaded, as are those with `fetch` and those that no job reads.
+    pub fn connect(
+        &mut self,
+        url: Option<&str>,
+        here: &Path,
+        offline: bool,
+        named: &[JobId],
+    ) -> Result<()> {
+        let own = self.pipeline.remote.as_deref().map(|url| (url, &*self.root));
+        let Some((url, base)) =
+            url.map(|url| (url, here)).or(own).filter(|(url, _)| !url.is_empty())
+        else {
+            return Ok(());
+        };
+        self.remote = Some(Remote::new(url, base, &self.store, offline)?);
+        let jobs = &self.pipeline.jobs;
+        let read: HashSet<JobId> = jobs.iter().flat_map(|job| job.needs.iter().copied()).collect();
+        let wanted = (0..jobs.len()).filter(|&id| jobs[id].fetch || !read.contains(&id));
+        self.wanted = wanted.chain(named.iter().copied()).map(|id| jobs[id].name.clone()).collect();
+        Ok(())
+    }
+
+    pub(crate) fn remote(&self) -> Result<&Remote> {
+        self.remote.as_ref().ok_or_else(|| {
+            Error::invalid("no remote is set")
+                .hint("give a folder or s3://BUCKET/PREFIX here, in REPRO_REMOTE, or as `remote` in pipeline.yaml")
+        })
+    }
+
+    pub(crate) fn wants(&self, job: &Job) -> bool {
+        self.wanted.contains(&job.name)
     }
 
     /// The jobs that the targets name; all of them if there is none. Paths start at `here`.

@@ -25,6 +25,7 @@ thread_local! {
 pub(super) fn install(environment: &mut Environment) {
     environment.set_fuel(Some((MAX_VALUE_BYTES / STEP) as u64));
     environment.add_filter(PAY, pay);
+    environment.add_filter("without", super::jinja::without);
     let for_each_item = [
         ("inside", Jinja::from_function(super::jinja::inside)),
         ("map", Jinja::from_function(filters::map)),

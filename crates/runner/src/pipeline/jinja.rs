@@ -1,7 +1,7 @@
 //! The bridge to minijinja: runs one expression on limited fuel, and converts values and errors.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, LazyLock};
 
 use minijinja::value::{Enumerator, Object, ObjectExt, ObjectRepr, ValueKind};
@@ -62,6 +62,13 @@ impl Compiled {
 /// The filter that names one file in each of several directories.
 pub(super) fn inside(directories: Vec<String>, name: &str) -> Vec<String> {
     directories.iter().map(|directory| format!("{directory}/{name}")).collect()
+}
+
+/// The filter that leaves one key out of a map.
+pub(super) fn without(map: Jinja, key: &str) -> Result<Jinja, minijinja::Error> {
+    let kept = map.try_iter()?.filter(|other| other.as_str() != Some(key));
+    let entries = kept.map(|other| Ok((other.to_string(), map.get_item(&other)?)));
+    entries.collect::<Result<BTreeMap<_, _>, _>>().map(Jinja::from)
 }
 
 pub(super) fn is_function(name: &str) -> bool {

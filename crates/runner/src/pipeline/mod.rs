@@ -255,6 +255,18 @@ impl Pipeline {
         }
         self.order.iter().copied().filter(|&id| wanted[id]).collect()
     }
+
+    /// Groups the result of [`Pipeline::with_inputs`] so that a job needs only earlier groups.
+    pub(crate) fn levels(&self, jobs: &[JobId]) -> Vec<Vec<JobId>> {
+        let (mut depths, mut levels) = (vec![0; self.jobs.len()], Vec::new());
+        for &id in jobs {
+            depths[id] =
+                self.jobs[id].needs.iter().map(|&need| depths[need] + 1).max().unwrap_or(0);
+            levels.resize_with(levels.len().max(depths[id] + 1), Vec::new);
+            levels[depths[id]].push(id);
+        }
+        levels
+    }
 }
 
 /// A profile's key that neither `params` nor any expression knows is a slip that would do nothing.

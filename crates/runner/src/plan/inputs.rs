@@ -75,7 +75,11 @@ pub(crate) fn orphans(project: &Project) -> BTreeMap<RelPath, (&str, Content)> {
 
 impl<'a> Inputs<'a> {
     pub fn gather(project: &'a Project, jobs: &[JobId]) -> Self {
-        let programs = Programs::gather(project, jobs.iter().map(|&id| &project.pipeline.jobs[id]));
+        let programs = Programs::gather(
+            &project.root,
+            &project.memo,
+            jobs.iter().map(|&id| &project.pipeline.jobs[id]),
+        );
         Self { programs, ..Self::without_programs(project, jobs) }
     }
 
@@ -124,38 +128,33 @@ impl<'a> Inputs<'a> {
         }
 
         let mut programs = BTreeMap::new();
-        let mut identify = |name: &String, identity: Result<String>| match identity {
-            Ok(identity) => drop(programs.insert(name.clone(), identity)),
-            Err(error) => gaps.push(Gap::Program(name.clone(), error)),
-        };
-        if let Some(word) = &job.program {
-            let program = self
-                .programs
-                .program(job, word)
-                .and_then(|program| program.ok_or_else(|| super::programs::not_found(word)));
-            identify(word, program.map(|program| program.digest.to_string()));
-        }
-        for (name, query) in &job.tools {
-            identify(name, self.programs.answer(job, query).map(|answer| answer.stdout.clone()));
+        for (name, identity) in self.programs.identities(job) {
+            match identity {
+                Ok(identity) => drop(programs.insert(name, identity)),
+                Err(error) => gaps.push(Gap::Program(name, error)),
+            }
         }
 
-        let variable = |(name, value): (&String, &Option<String>)| {
-            let passed = || match std::env::var_os(name) {
-                Some(value) => {
-                    format!("(passed, {})", &Digest::of(value.as_bytes()).to_string()[..32])
-                }
-                None => "(passed, unset)".into(),
-            };
-            (name.clone(), value.clone().unwrap_or_else(passed))
-        };
         let mut outs = job.outs.clone();
         outs.sort();
-        let (run, env) = (job.run.clone(), job.env.iter().map(variable).collect());
+        let (run, env) = (job.run.clone(), variables(job));
         Draft {
             manifest: Manifest { run, env, programs, deps: Contents::from_iter(deps), outs },
             gaps,
         }
     }
+}
+
+/// What a manifest says of the job's `env`.
+pub(crate) fn variables(job: &Job) -> BTreeMap<String, String> {
+    let variable = |(name, value): (&String, &Option<String>)| {
+        let passed = || match std::env::var_os(name) {
+            Some(value) => format!("(passed, {})", &Digest::of(value.as_bytes()).to_string()[..32]),
+            None => "(passed, unset)".into(),
+        };
+        (name.clone(), value.clone().unwrap_or_else(passed))
+    };
+    job.env.iter().map(variable).collect()
 }
 
 /// Outputs inside a source directory are not sources: today's are deps of their own, and

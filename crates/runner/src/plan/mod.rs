@@ -1,4 +1,4 @@
-//! Decides what each job needs, without running or writing anything.
+//! Decides what each job needs, without running anything or touching the working tree.
 //!
 //! A job is judged only once all its inputs are known, by the same function whether the question
 //! comes from `status` or from the scheduler.
@@ -12,19 +12,22 @@ use std::collections::HashSet;
 
 pub use self::explain::{Change, abbreviate};
 pub(crate) use self::explain::{changes, differences, map_changes};
-pub(crate) use self::inputs::{Draft, Gap, Inputs, STAGING_PREFIX, orphans};
+pub(crate) use self::inputs::{Draft, Gap, Inputs, STAGING_PREFIX, orphans, variables};
 pub(crate) use self::status::{Causes, Estimates};
 pub use self::status::{JobStatus, State, Status, status};
 use crate::pipeline::{Command, Job, JobId};
-use crate::store::{Contents, Digest, Entry, Record};
+use crate::project::Found;
+use crate::store::{Contents, Digest, Entry, Record, Stored};
 use crate::{Error, Project, Result, files};
 
 #[derive(Clone)]
 pub(crate) enum Step {
     /// The working tree holds the result.
     Fresh(Entry),
-    /// The store holds it.
+    /// The store holds it; or the remote does, and the working tree is to.
     Restore(Entry),
+    /// The remote holds it, and it can stay there until a job reads it.
+    Remote(Entry),
     Run,
     /// An input has to be made first.
     Wait,
@@ -33,9 +36,14 @@ pub(crate) enum Step {
 impl Step {
     pub fn entry(&self) -> Option<&Entry> {
         match self {
-            Self::Fresh(entry) | Self::Restore(entry) => Some(entry),
+            Self::Fresh(entry) | Self::Restore(entry) | Self::Remote(entry) => Some(entry),
             Self::Run | Self::Wait => None,
         }
+    }
+
+    /// Whether there is nothing to do.
+    pub fn is_settled(&self) -> bool {
+        matches!(self, Self::Fresh(_) | Self::Remote(_))
     }
 }
 
@@ -61,24 +69,43 @@ impl<'a> Plan<'a> {
             jobs,
         };
         targets.iter().for_each(|&id| plan.forced[id] = force);
-        for index in 0..plan.jobs.len() {
-            let (id, job) = (plan.jobs[index], &pipeline.jobs[plan.jobs[index]]);
-            let draft = plan.draft(id);
-            if let Some(error) = draft.error() {
-                let key = match draft.gaps.iter().find(|gap| !matches!(gap, Gap::Waiting(..))) {
-                    Some(Gap::Program(name, _)) if job.tools.contains_key(name) => "tools",
-                    Some(Gap::Program(..)) => "run",
-                    _ => "deps",
-                };
-                return Err(pipeline.blame(job, key, error));
+        match &project.remote {
+            None => {
+                for index in 0..plan.jobs.len() {
+                    let id = plan.jobs[index];
+                    plan.steps[id] = plan.step(id)?;
+                }
             }
-            plan.steps[id] = match (draft.gaps.is_empty(), plan.forced[id]) {
-                (false, _) => Step::Wait,
-                (true, true) => Step::Run,
-                (true, false) => decide(project, job, draft.manifest.key())?,
-            };
+            // Each question to the remote is a round trip, so independent jobs ask together.
+            Some(remote) => {
+                for level in pipeline.levels(&plan.jobs) {
+                    let steps = remote.in_parallel(&level, |&id| plan.step(id));
+                    for (id, step) in level.into_iter().zip(steps) {
+                        plan.steps[id] = step?;
+                    }
+                }
+            }
         }
         Ok(plan)
+    }
+
+    /// For a job whose inputs have their steps.
+    fn step(&self, id: JobId) -> Result<Step> {
+        let project = self.inputs.project;
+        let (job, draft) = (&project.pipeline.jobs[id], self.draft(id));
+        if let Some(error) = draft.error() {
+            let key = match draft.gaps.iter().find(|gap| !matches!(gap, Gap::Waiting(..))) {
+                Some(Gap::Program(name, _)) if job.tools.contains_key(name) => "tools",
+                Some(Gap::Program(..)) => "run",
+                _ => "deps",
+            };
+            return Err(project.pipeline.blame(job, key, error));
+        }
+        match (draft.gaps.is_empty(), self.forced[id]) {
+            (false, _) => Ok(Step::Wait),
+            (true, true) => Ok(Step::Run),
+            (true, false) => decide(project, job, draft.manifest.key()),
+        }
     }
 
     pub fn draft(&self, id: JobId) -> Draft {
@@ -103,33 +130,53 @@ pub(crate) fn draft<'o>(
     draft
 }
 
-/// Looks for a result under `key`: the lock file's, or else the store's.
+/// Looks for a result under `key`: the lock file's, or else the store's, or else the remote's.
 pub(crate) fn decide(project: &Project, job: &Job, key: Digest) -> Result<Step> {
-    let declared = |entry: &&Entry| {
-        entry.outs.len() == job.outs.len()
-            && job.outs.iter().all(|out| entry.outs.contains_key(out))
-    };
-    if let Some(entry) = project.entry(job).filter(|entry| entry.key == key).filter(declared)
-        && let Some(step) = reuse(project, entry)?
+    if let Some(entry) = project.entry(job).filter(|entry| entry.key == key && declares(job, entry))
+        && let Some(step) = reuse(project, job, entry)?
     {
         return Ok(step);
     }
-    let Some(stored) = project.store.usable_record(&key)? else { return Ok(Step::Run) };
-    let entry = Entry::new(&Record { job: job.name.clone(), ..stored.record });
-    Ok(reuse(project, &entry)?.unwrap_or(Step::Run))
+    let reuse_record = |stored: Option<Stored>| {
+        let entry =
+            stored.map(|stored| Entry::new(&Record { job: job.name.clone(), ..stored.record }));
+        entry.map_or(Ok(None), |entry| reuse(project, job, &entry))
+    };
+    let step = match (reuse_record(project.store.usable_record(&key)?)?, &project.remote) {
+        (None, Some(remote)) => reuse_record(remote.record(&key)?)?,
+        (step, _) => step,
+    };
+    Ok(step.unwrap_or(Step::Run))
 }
 
-fn reuse(project: &Project, entry: &Entry) -> Result<Option<Step>> {
-    let mut fresh = true;
+/// Whether the entry's outs are the job's.
+pub(crate) fn declares(job: &Job, entry: &Entry) -> bool {
+    entry.outs.len() == job.outs.len() && job.outs.iter().all(|out| entry.outs.contains_key(out))
+}
+
+fn reuse(project: &Project, job: &Job, entry: &Entry) -> Result<Option<Step>> {
+    let (mut fresh, mut stored, mut stale) = (true, true, false);
     for (path, &content) in entry.outs.iter() {
-        if project.find_output(path)?.content() != Some(content) {
+        let found = project.find_output(path)?;
+        if found.content() != Some(content) {
             fresh = false;
-            if !project.store.holds(content) {
-                return Ok(None);
-            }
+            stale |= !matches!(found, Found::Nothing);
+            stored = stored && project.store.holds(content);
         }
     }
-    Ok(Some(if fresh { Step::Fresh(entry.clone()) } else { Step::Restore(entry.clone()) }))
+    let step = match &project.remote {
+        _ if fresh => Step::Fresh,
+        _ if stored => Step::Restore,
+        Some(remote) if remote.has(&entry.key, &entry.outs)? => {
+            if stale || project.wants(job) {
+                Step::Restore
+            } else {
+                Step::Remote
+            }
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(step(entry.clone())))
 }
 
 /// Refuses outs that lie behind a link, or that would replace someone's source files.

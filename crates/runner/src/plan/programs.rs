@@ -17,8 +17,8 @@ use std::sync::{Arc, LazyLock, Mutex};
 
 use crate::error::IoContext;
 use crate::pipeline::{Command, HOME, Job};
-use crate::store::{Answer, Digest, Stamp};
-use crate::{Error, Project, Result};
+use crate::store::{Answer, Digest, Memo, Stamp};
+use crate::{Error, Result};
 
 const MAX_ANSWER_BYTES: usize = 64 << 10;
 pub(crate) const BASH_FLAGS: [&str; 2] = ["-euo", "pipefail"];
@@ -105,7 +105,7 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    fn open(project: &Project, word: &str, path: PathBuf) -> Result<Self> {
+    fn open(memo: &Memo, word: &str, path: PathBuf) -> Result<Self> {
         let file = File::open(&path).cannot("read", &path)?;
         let metadata = file.metadata().cannot("read", &path)?;
         let mut magic = [0; 4];
@@ -114,7 +114,7 @@ impl Program {
             Some(PathBuf::from(format!("/proc/{}/fd/{}", process::id(), file.as_raw_fd())))
                 .filter(|pin| is_binary && pin.metadata().is_ok_and(|m| m.ino() == metadata.ino()));
         let readable = pinned.as_ref().unwrap_or(&path);
-        let digest = project.memo.digest(&path.to_string_lossy(), readable, &metadata)?;
+        let digest = memo.digest(&path.to_string_lossy(), readable, &metadata)?;
         let stamp = Mutex::new(Stamp::of(&metadata));
         Ok(Self { word: word.to_owned(), path, digest, pinned, file, stamp })
     }
@@ -150,15 +150,15 @@ pub(crate) struct Programs {
 }
 
 impl Programs {
-    pub fn gather<'a>(project: &Project, jobs: impl Iterator<Item = &'a Job>) -> Self {
+    pub fn gather<'a>(root: &Path, memo: &Memo, jobs: impl Iterator<Item = &'a Job>) -> Self {
         let mut programs = Self::default();
         let mut questions = std::collections::HashSet::new();
         for job in jobs {
             let search = own_search_path(job);
             for word in job.program.iter().chain(job.tools.values().filter_map(asked_program)) {
                 programs.found.entry((word.clone(), search.clone())).or_insert_with(|| {
-                    let path = locate(&project.root, word, search.as_ref().unwrap_or(&SEARCH_PATH));
-                    path.map(|path| Program::open(project, word, path).map(Arc::new)).transpose()
+                    let path = locate(root, word, search.as_ref().unwrap_or(&SEARCH_PATH));
+                    path.map(|path| Program::open(memo, word, path).map(Arc::new)).transpose()
                 });
             }
             questions.extend(job.tools.values().map(|query| (query, search.clone())));
@@ -172,7 +172,7 @@ impl Programs {
         let next = || questions.lock().unwrap().next();
         let work = || {
             while let Some((query, search)) = next() {
-                let answer = programs.ask(project, query, &search);
+                let answer = programs.ask(root, memo, query, &search);
                 answers.lock().unwrap().insert((query.clone(), search), answer);
             }
         };
@@ -184,12 +184,18 @@ impl Programs {
         programs
     }
 
-    fn ask(&self, project: &Project, query: &Command, search: &Option<OsString>) -> Result<Answer> {
+    fn ask(
+        &self,
+        root: &Path,
+        memo: &Memo,
+        query: &Command,
+        search: &Option<OsString>,
+    ) -> Result<Answer> {
         let words = match query {
             Command::Argv(words) => words,
             Command::Shell(script) => {
                 let mut command = bare_command(bash()?);
-                command.args(BASH_FLAGS).arg("-c").arg(script).current_dir(&project.root);
+                command.args(BASH_FLAGS).arg("-c").arg(script).current_dir(root);
                 return answer(command.envs(search.iter().map(|path| ("PATH", path))), query);
             }
         };
@@ -198,7 +204,7 @@ impl Programs {
         let question =
             serde_json::to_vec(&(program.digest, words)).expect("words have a JSON form");
         let question = Digest::of(&question);
-        if let Some(answer) = project.memo.answer(&question) {
+        if let Some(answer) = memo.answer(&question) {
             return Ok(answer);
         }
         // An empty directory, since the answer is remembered as a fact about the binary alone.
@@ -207,13 +213,25 @@ impl Programs {
         command.arg0(&program.path).args(&words[1..]).current_dir(&empty);
         let answer = answer(command.envs(search.iter().map(|path| ("PATH", path))), query)?;
         program.check(program.pinned.is_some())?;
-        project.memo.remember_answer(question, answer.clone());
+        memo.remember_answer(question, answer.clone());
         Ok(answer)
     }
 
     /// One of the job's programs. `None` if it is not there, or was not gathered.
     pub fn program(&self, job: &Job, word: &str) -> Result<Option<Arc<Program>>> {
         self.found.get(&(word.to_owned(), own_search_path(job))).cloned().unwrap_or(Ok(None))
+    }
+
+    /// What a manifest says of each of the job's programs.
+    pub fn identities(&self, job: &Job) -> impl Iterator<Item = (String, Result<String>)> {
+        let by_bytes = job.program.iter().map(|word| {
+            let program =
+                self.program(job, word).and_then(|found| found.ok_or_else(|| not_found(word)));
+            (word.clone(), program.map(|program| program.digest.to_string()))
+        });
+        by_bytes.chain(job.tools.iter().map(|(name, query)| {
+            (name.clone(), self.answer(job, query).map(|answer| answer.stdout.clone()))
+        }))
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Arc<Program>> {

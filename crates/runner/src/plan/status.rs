@@ -43,6 +43,8 @@ pub struct JobStatus {
 pub enum State {
     Fresh,
     Restorable,
+    /// In the remote, where it stays unless a job reads it.
+    Remote,
     WillRun,
     /// Runs only if an input turns out different.
     MayRun,
@@ -61,6 +63,7 @@ pub fn status(project: &Project, targets: &[JobId], force: bool, cpus: u32) -> R
         let (state, causes) = match &plan.steps[id] {
             Step::Fresh(_) => (State::Fresh, Vec::new()),
             Step::Restore(entry) => (State::Restorable, explainer.of_restore(job, entry)?),
+            Step::Remote(_) => (State::Remote, Vec::new()),
             Step::Run => {
                 (State::WillRun, explainer.of_run(job, &plan.draft(id).manifest, plan.forced[id]))
             }

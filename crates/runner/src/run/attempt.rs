@@ -1,27 +1,44 @@
-//! Runs a job's command in its private directory, again if it has retries, and judges each try.
+//! Runs a job's command in its private directory, again if it has retries or was evicted, and
+//! judges each try.
 
 use std::fs::{self, File};
 use std::io::Write;
-use std::time::Instant;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 
-use super::diagnose::{check_outputs, exit_error, not_started};
-use super::execute::{Executor, Outcome, Task};
-use super::job_dir::{CHECKPOINT, JobDir, LOG, PROGRESS, WORK, stop_survivors, tail};
-use super::launch::Launch;
-use super::process::{self, Exit};
+use super::diagnose::{check_outputs, exit_error};
+use super::execute::{Executor, Outcome, Place, Task};
+use super::job_dir::{CHECKPOINT, JobDir, LOG, PROGRESS, SLURM, WORK, stop_survivors, tail};
+use super::launch::Ending;
+use super::process::Exit;
 use super::resources::Grant;
 use super::sandbox::Sandbox;
+use super::slurm::{Order, Submission};
 use super::{Event, Failure, origin};
 use crate::error::IoContext;
 use crate::pipeline::Job;
 use crate::store::Origin;
 use crate::{Error, RelPath, Result, files, shown};
 
+/// Evictions in a row, none with a new checkpoint, after which a job has failed.
+const MOST_IDLE_EVICTIONS: u32 = 10;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Try {
+    First,
+    Retry(u32),
+    AfterEviction,
+}
+
 enum Verdict {
-    Succeeded(Sandbox),
+    Succeeded(Origin, Sandbox),
     Failed(Error),
-    /// A program or an input changed under the job, and would for a retry too.
+    /// A retry would fail too, as when a program or an input changed under the job.
     Void(Error),
+    Evicted {
+        why: String,
+        advanced: bool,
+    },
     Interrupted,
 }
 
@@ -32,124 +49,127 @@ impl Executor<'_> {
         &self,
         task: &Task,
         directory: &mut JobDir,
-        grant: &Grant,
+        place: &Place,
     ) -> Result<Result<(Origin, Sandbox), Outcome>> {
         let job = self.job(task);
-        let origin = self.origin(job, grant);
-        let mut retry = 0;
+        let note =
+            |text: String| self.tree.observer.on(Event::Note(&format!("{}: {text}", job.name)));
+        let (mut this, mut retries, mut idle_evictions) = (Try::First, 0, 0);
         loop {
-            let verdict = self.attempt(task, directory, grant, retry)?;
-            let succeeded = matches!(verdict, Verdict::Succeeded(_));
-            directory.notes.set_finished(succeeded.then(|| origin.clone()));
-            directory.save_notes()?;
-            match verdict {
-                Verdict::Succeeded(sandbox) => return Ok(Ok((origin, sandbox))),
-                Verdict::Interrupted => return Ok(Err(Outcome::Interrupted)),
-                Verdict::Failed(error) if retry < job.retries => {
-                    retry += 1;
-                    let note = format!("{}: {error}; retry {retry} of {}", job.name, job.retries);
-                    self.tree.observer.on(Event::Note(&note));
-                }
-                Verdict::Failed(error) | Verdict::Void(error) => {
-                    let log = directory.path(LOG);
-                    let (log, tail) = (Some(shown(&log)), tail(&log));
-                    return Ok(Err(Outcome::Failed(Failure {
-                        log,
-                        tail,
-                        ..Failure::new(job, error)
-                    })));
-                }
+            let ended = match place {
+                Place::Here(grant) => self.try_here(task, directory, this, grant)?,
+                Place::Slurm => self.try_in_slurm(task, directory, this)?,
+            };
+            let Some((ending, sandbox)) = ended else { return Ok(Err(Outcome::Interrupted)) };
+            let verdict = self.judge(job, directory, ending, sandbox)?;
+            match &verdict {
+                Verdict::Succeeded(origin, _) => directory.notes.set_finished(Some(origin.clone())),
+                _ => files::remove(&directory.path(SLURM))?,
             }
+            directory.save_notes()?;
+            let error = match verdict {
+                Verdict::Succeeded(origin, sandbox) => return Ok(Ok((origin, sandbox))),
+                Verdict::Interrupted => return Ok(Err(Outcome::Interrupted)),
+                Verdict::Evicted { why, advanced } => {
+                    idle_evictions = if advanced { 0 } else { idle_evictions + 1 };
+                    if idle_evictions < MOST_IDLE_EVICTIONS {
+                        note(format!("{why}; submitting it again"));
+                        this = Try::AfterEviction;
+                        continue;
+                    }
+                    Error::failed(format!(
+                        "{why}: {idle_evictions} stops in a row with no new checkpoint"
+                    ))
+                }
+                Verdict::Failed(error) if retries < job.retries => {
+                    retries += 1;
+                    note(format!("{error}; retry {retries} of {}", job.retries));
+                    this = Try::Retry(retries);
+                    continue;
+                }
+                Verdict::Failed(error) | Verdict::Void(error) => error,
+            };
+            let log = directory.path(LOG);
+            let (log, tail) = (Some(shown(&log)), tail(&log));
+            return Ok(Err(Outcome::Failed(Failure { log, tail, ..Failure::new(job, error) })));
         }
     }
 
-    fn attempt(
+    /// `None` if the run is interrupted before the command starts.
+    fn try_here(
         &self,
         task: &Task,
         directory: &mut JobDir,
+        this: Try,
         grant: &Grant,
-        retry: u32,
-    ) -> Result<Verdict> {
-        let (job, observer) = (self.job(task), self.tree.observer);
-        let Some(mut log) = directory.open_log(self.grace, observer)? else {
-            return Ok(Verdict::Interrupted);
-        };
-        let resumes = self.prepare(task, directory, &mut log, retry)?;
-        let work = directory.path(WORK);
-        let sandbox = Sandbox::fill(self.inputs, self.tree.session, job, &task.upstream, &work)?;
-        let Launch { command, programs } = self.launcher.launch(job, directory, grant)?;
-        let unchanged = || programs.iter().try_for_each(|(program, pin)| program.check(*pin));
-        unchanged()?;
-        if process::interruption().is_some() {
-            return Ok(Verdict::Interrupted);
-        }
-        if retry == 0 {
-            observer.on(Event::Started {
-                job: &job.name,
-                causes: &self.causes.of_run(job, &task.manifest, task.forced),
-                resumes,
-                estimate: task.estimate,
-                progress: &directory.path(PROGRESS),
-            });
-        }
-
-        tracing::debug!(job = job.name, key = %task.key, command = %job.run, "starting");
-        let started = Instant::now();
-        let exit = process::run(command, &log, job.timeout, self.grace);
-        directory.notes.seconds += started.elapsed().as_secs_f64();
+    ) -> Result<Option<(Ending, Sandbox)>> {
+        let Some((log, sandbox)) = self.prepare(task, directory, this)? else { return Ok(None) };
+        let (job, origin) = (self.job(task), self.origin());
+        let ending = self.launcher.run(job, &directory.directory, &log, grant, origin, || {
+            if this == Try::First {
+                self.tell_of_start(task, directory, directory.has_checkpoint());
+            }
+            tracing::debug!(job = job.name, key = %task.key, command = %job.run, "starting");
+        })?;
         drop(log);
-        if !matches!(exit, Ok(Exit::Ended(status, false)) if status.success()) {
+        if !matches!(ending.exit, Ok(Exit::Ended(0, false))) {
             // A process that left the job's group still holds the log.
-            stop_survivors(std::slice::from_ref(directory), self.grace, observer);
+            stop_survivors(std::slice::from_ref(directory), self.grace, self.tree.observer);
         }
-
-        if let Err(error) = unchanged().and_then(|()| sandbox.check()) {
-            // The checkpoint may come from the wrong input too.
-            if directory.has_checkpoint() {
-                let name = RelPath::new(CHECKPOINT)?;
-                let to = self.tree.set_aside(&directory.path(CHECKPOINT), &name)?;
-                observer.on(Event::SetAside { path: &name, why: "is in doubt", to: &to });
-            }
-            return Ok(Verdict::Void(error));
-        }
-        Ok(match exit.map_err(|error| not_started(job, &error))? {
-            Exit::Interrupted => Verdict::Interrupted,
-            Exit::TimedOut => {
-                let limit = humantime::format_duration(job.timeout.unwrap_or_default());
-                Verdict::Failed(Error::failed(format!("timed out after {limit}")))
-            }
-            Exit::Ended(status, _) if !status.success() => {
-                let tail = tail(&directory.path(LOG));
-                Verdict::Failed(exit_error(self.inputs.project, job, &work, status, &tail))
-            }
-            Exit::Ended(_, stragglers) => {
-                if stragglers {
-                    let note = format!("{}: stopped the processes it left running", job.name);
-                    observer.on(Event::Note(&note));
-                }
-                check_outputs(job, &work)
-                    .map_or_else(Verdict::Failed, |()| Verdict::Succeeded(sandbox))
-            }
-        })
+        Ok(Some((ending, sandbox)))
     }
 
-    /// Readies the log, the notes and the checkpoint. Says whether there is one to resume from.
+    /// Submits the job, unless an earlier run has. `None` if the run ends without its end.
+    fn try_in_slurm(
+        &self,
+        task: &Task,
+        directory: &mut JobDir,
+        this: Try,
+    ) -> Result<Option<(Ending, Sandbox)>> {
+        let (job, project) = (self.job(task), self.inputs.project);
+        let earlier = Submission::read(&directory.directory)?;
+        let is_new = earlier.is_none();
+        let submission = match earlier {
+            Some(submission) => submission,
+            None => {
+                let Some((_, sandbox)) = self.prepare(task, directory, this)? else {
+                    return Ok(None);
+                };
+                let order = Order {
+                    job: job.clone(),
+                    root: project.root.clone(),
+                    manifest: task.manifest.clone(),
+                    origin: self.origin().clone(),
+                    grace: self.grace,
+                };
+                Submission::create(directory, &order, sandbox)?
+            }
+        };
+        let on_start = || self.tell_of_start(task, directory, submission.resumes());
+        let ending = self.cluster.see_through(job, &submission, is_new, &on_start)?;
+        ending.map(|ending| Ok((ending, submission.sandbox()?))).transpose()
+    }
+
+    /// Readies the log, the notes, the checkpoint and the private directory.
     fn prepare(
         &self,
         task: &Task,
         directory: &mut JobDir,
-        log: &mut File,
-        retry: u32,
-    ) -> Result<bool> {
+        this: Try,
+    ) -> Result<Option<(File, Sandbox)>> {
         let (job, checkpoint) = (self.job(task), directory.path(CHECKPOINT));
-        if retry == 0 && task.forced {
+        let Some(mut log) = directory.open_log(self.grace, self.tree.observer)? else {
+            return Ok(None);
+        };
+        if this == Try::First && task.forced {
             files::remove(&checkpoint)?;
         }
         let resumes = directory.has_checkpoint();
-        match (resumes, retry) {
-            (false, 0) => log.set_len(0),
-            (_, 0) => writeln!(log, "--- repro: resuming from the checkpoint"),
-            _ => writeln!(log, "--- repro: retry {retry} of {}", job.retries),
+        match (resumes, this) {
+            (_, Try::Retry(retry)) => writeln!(log, "--- repro: retry {retry} of {}", job.retries),
+            (true, _) => writeln!(log, "--- repro: resuming from the checkpoint"),
+            (false, Try::First) => log.set_len(0),
+            (false, Try::AfterEviction) => writeln!(log, "--- repro: starting again"),
         }
         .cannot("write", &directory.path(LOG))?;
         let notes = &mut directory.notes;
@@ -160,18 +180,64 @@ impl Executor<'_> {
         directory.save_notes()?;
         fs::create_dir_all(&checkpoint).cannot("create", &checkpoint)?;
         files::remove(&directory.path(PROGRESS))?;
-        Ok(resumes)
+        let work = directory.path(WORK);
+        Ok(Some((log, Sandbox::fill(self.inputs, self.tree.session, job, &task.upstream, &work)?)))
     }
 
-    fn origin(&self, job: &Job, grant: &Grant) -> Origin {
-        let note = |(name, query): (&String, _)| {
-            let said = &self.inputs.programs.answer(job, query).ok()?.stderr;
-            (!said.is_empty()).then(|| (name.clone(), said.clone()))
-        };
-        Origin {
-            gpus: grant.describe_gpus(),
-            toolchain: job.tools.iter().filter_map(note).collect(),
-            ..self.origin.get_or_init(|| origin::of_run(self.inputs.project)).clone()
+    fn tell_of_start(&self, task: &Task, directory: &JobDir, resumes: bool) {
+        let job = self.job(task);
+        self.tree.observer.on(Event::Started {
+            job: &job.name,
+            causes: &self.causes.of_run(job, &task.manifest, task.forced),
+            resumes,
+            estimate: task.estimate,
+            progress: &directory.path(PROGRESS),
+        });
+    }
+
+    fn judge(
+        &self,
+        job: &Job,
+        directory: &mut JobDir,
+        ending: Ending,
+        sandbox: Sandbox,
+    ) -> Result<Verdict> {
+        let (observer, work) = (self.tree.observer, directory.path(WORK));
+        directory.notes.seconds += ending.seconds;
+        if let Some(error) = ending.doubt.or_else(|| sandbox.check().err()) {
+            // The checkpoint may come from the wrong input too.
+            if directory.has_checkpoint() {
+                let name = RelPath::new(CHECKPOINT)?;
+                let to = self.tree.set_aside(&directory.path(CHECKPOINT), &name)?;
+                observer.on(Event::SetAside { path: &name, why: "is in doubt", to: &to });
+            }
+            return Ok(Verdict::Void(error));
         }
+        Ok(match ending.exit {
+            Err(error) => Verdict::Void(error),
+            Ok(Exit::Interrupted) => Verdict::Interrupted,
+            Ok(Exit::Evicted { why, advanced }) => Verdict::Evicted { why, advanced },
+            Ok(Exit::Lost(error)) => Verdict::Failed(error),
+            Ok(Exit::TimedOut) => {
+                let limit = humantime::format_duration(job.timeout.unwrap_or_default());
+                Verdict::Failed(Error::failed(format!("timed out after {limit}")))
+            }
+            Ok(Exit::Ended(0, stragglers)) => {
+                if stragglers {
+                    let note = format!("{}: stopped the processes it left running", job.name);
+                    observer.on(Event::Note(&note));
+                }
+                check_outputs(job, &work)
+                    .map_or_else(Verdict::Failed, |()| Verdict::Succeeded(ending.origin, sandbox))
+            }
+            Ok(Exit::Ended(status, _)) => {
+                let (status, tail) = (ExitStatus::from_raw(status), tail(&directory.path(LOG)));
+                Verdict::Failed(exit_error(self.inputs.project, job, &work, status, &tail))
+            }
+        })
+    }
+
+    fn origin(&self) -> &Origin {
+        self.origin.get_or_init(|| origin::of_run(self.inputs.project))
     }
 }

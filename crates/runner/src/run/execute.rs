@@ -3,18 +3,19 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use super::Failure;
 use super::job_dir::{JobDir, LOG, WORK};
 use super::launch::Launcher;
 use super::resources::Grant;
 use super::sandbox::{self, Sandbox};
+use super::slurm::{Cluster, Submission};
 use super::worktree::Worktree;
+use super::{Failure, Options};
 use crate::pipeline::{Job, JobId};
-use crate::plan::{self, Causes, Inputs, Step, decide};
+use crate::plan::{self, Causes, Inputs, decide};
 use crate::store::{
     Contents, Digest, Entry, Manifest, Origin, Record, Snapshot, Stored, UnlessDamaged,
 };
-use crate::{Error, RelPath, Result, shown};
+use crate::{Error, RelPath, Result, shown, signals};
 
 /// Results that took longer than this are worth syncing directories for.
 const WORTH_SYNCING: f64 = 1.0;
@@ -60,6 +61,12 @@ impl Task {
     }
 }
 
+/// Where a job executes.
+pub(super) enum Place {
+    Here(Grant),
+    Slurm,
+}
+
 pub(super) enum Outcome {
     Ran(Entry, f64),
     Restored(Entry),
@@ -75,6 +82,7 @@ pub(super) struct Executor<'a> {
     pub tree: Worktree<'a>,
     pub inputs: &'a Inputs<'a>,
     pub launcher: Launcher<'a>,
+    pub cluster: Cluster<'a>,
     pub causes: Causes<'a>,
     pub grace: Duration,
     pub origin: OnceLock<Origin>,
@@ -86,11 +94,14 @@ impl<'a> Executor<'a> {
         inputs: &'a Inputs<'a>,
         tree: Worktree<'a>,
         jobs: &[JobId],
-        grace: Duration,
+        options: &'a Options,
     ) -> Result<Self> {
         sandbox::capture(inputs, tree.session, jobs)?;
-        let launcher = Launcher::new(inputs, tree.session, jobs)?;
+        let (grace, all) = (options.grace, &inputs.project.pipeline.jobs);
+        let jobs = jobs.iter().map(|&id| &all[id]);
+        let launcher = Launcher::new(&inputs.programs, &tree.session.scratch(), jobs, grace)?;
         Ok(Self {
+            cluster: Cluster::new(&options.slurm, grace, tree.observer),
             tree,
             inputs,
             launcher,
@@ -106,27 +117,36 @@ impl<'a> Executor<'a> {
 
     pub fn restore(&self, task: &Task, entry: Entry) -> Outcome {
         let job = self.job(task);
-        let restore = || {
-            self.tree.session.announce(&entry)?;
-            self.tree.install(&job.name, &entry, false).unless_damaged()
-        };
-        match restore() {
+        match self.tree.restore(job, &entry).unless_damaged() {
             Ok(Some(())) => Outcome::Restored(entry),
             Ok(None) => Outcome::Unrestorable,
-            Err(error) => Outcome::Failed(Failure::new(job, error)),
+            Err(error) => self.failure(task, error),
         }
     }
 
+    /// A transfer ends in an error when the run is interrupted.
+    fn failure(&self, task: &Task, error: Error) -> Outcome {
+        match signals::interruption() {
+            Some(_) => Outcome::Interrupted,
+            None => Outcome::Failed(Failure::new(self.job(task), error)),
+        }
+    }
+
+    /// Whether an earlier run left the job with Slurm.
+    pub fn is_submitted(&self, task: &Task) -> bool {
+        Submission::exists(&JobDir::location(&self.inputs.project.store, &task.key))
+    }
+
     /// `on_exit` is called once the command has succeeded, before its outputs are stored.
-    pub fn execute(&self, task: &Task, grant: &Grant, on_exit: impl FnOnce()) -> Outcome {
-        let outcome = self.claim_and_execute(task, grant, on_exit);
-        outcome.unwrap_or_else(|error| Outcome::Failed(Failure::new(self.job(task), error)))
+    pub fn execute(&self, task: &Task, place: &Place, on_exit: impl FnOnce()) -> Outcome {
+        let outcome = self.claim_and_execute(task, place, on_exit);
+        outcome.unwrap_or_else(|error| self.failure(task, error))
     }
 
     fn claim_and_execute(
         &self,
         task: &Task,
-        grant: &Grant,
+        place: &Place,
         on_exit: impl FnOnce(),
     ) -> Result<Outcome> {
         let (project, job) = (self.inputs.project, self.job(task));
@@ -134,16 +154,20 @@ impl<'a> Executor<'a> {
         else {
             return Ok(Outcome::Busy);
         };
-        // Another runner may have finished it while this one waited.
-        if !task.forced
-            && let Step::Fresh(entry) | Step::Restore(entry) = decide(project, job, task.key)?
+        // Another runner may have submitted it, or finished it, while this one waited.
+        let is_submitted = self.is_submitted(task);
+        if is_submitted && !matches!(place, Place::Slurm) {
+            return Ok(Outcome::Busy);
+        }
+        if !(task.forced || is_submitted)
+            && let Some(entry) = decide(project, job, task.key)?.entry()
         {
             directory.remove();
-            return Ok(self.restore(task, entry));
+            return Ok(self.restore(task, entry.clone()));
         }
         let (origin, sandbox) = match directory.notes.finished().filter(|_| !task.forced) {
             Some(origin) => (origin.clone(), Sandbox::default()),
-            None => match self.run_with_retries(task, &mut directory, grant)? {
+            None => match self.run_with_retries(task, &mut directory, place)? {
                 Ok(finished) => finished,
                 Err(outcome) => return Ok(outcome),
             },

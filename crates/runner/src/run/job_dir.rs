@@ -2,6 +2,7 @@
 //!
 //! Two locks guard it. A runner holds `claim`, so a key runs once however many runners want it.
 //! The job's processes hold `log`, so a job that outlived its runner is found and stopped.
+//! A job in Slurm holds neither: its [`SLURM`] directory says that it is there.
 
 use std::fs::{self, File};
 use std::io::{Read, Seek, SeekFrom};
@@ -12,16 +13,18 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::{Event, Observer, process};
-use crate::Result;
 use crate::error::IoContext;
 use crate::files::{self, FileLock};
 use crate::store::{Digest, Origin, Store};
+use crate::{Result, signals};
 
 const CLAIM: &str = "claim";
 pub(crate) const LOG: &str = "log";
 pub(crate) const WORK: &str = "work";
 pub(crate) const CHECKPOINT: &str = "checkpoint";
 pub(crate) const PROGRESS: &str = "progress";
+pub(super) const SCRIPT: &str = "script";
+pub(super) const SLURM: &str = "slurm";
 
 /// What the claim file says.
 #[derive(Default, Serialize, Deserialize)]
@@ -66,7 +69,7 @@ impl Notes {
 }
 
 pub(crate) struct JobDir {
-    directory: PathBuf,
+    pub directory: PathBuf,
     claim: FileLock,
     pub notes: Notes,
 }
@@ -109,7 +112,7 @@ impl JobDir {
         if !files::try_lock(&log, &path)? {
             stop_survivors(std::slice::from_ref(self), grace, observer);
             while !files::try_lock(&log, &path)? {
-                if process::interruption().is_some() {
+                if signals::interruption().is_some() {
                     return Ok(None);
                 }
                 std::thread::sleep(Duration::from_millis(50));
@@ -120,7 +123,7 @@ impl JobDir {
 
     /// Deletes everything. What cannot be deleted now is left for `gc`.
     pub fn remove(self) {
-        for name in [WORK, CHECKPOINT, LOG, PROGRESS, "script", CLAIM] {
+        for name in [SLURM, WORK, CHECKPOINT, LOG, PROGRESS, SCRIPT, CLAIM] {
             let _ = files::remove(&self.path(name));
         }
         let _ = fs::remove_dir(&self.directory);

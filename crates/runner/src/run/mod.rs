@@ -3,15 +3,18 @@
 mod attempt;
 mod diagnose;
 mod execute;
+mod fetch;
 pub(crate) mod job_dir;
 mod launch;
 mod origin;
 mod process;
+mod pull;
 mod rerun;
 mod resources;
 mod sandbox;
 mod schedule;
 pub(crate) mod session;
+pub mod slurm;
 mod worktree;
 
 use std::collections::HashSet;
@@ -21,15 +24,17 @@ use std::time::Duration;
 use serde::Serialize;
 
 use self::execute::Executor;
+pub use self::pull::pull;
 pub(crate) use self::rerun::rerun;
 use self::schedule::Scheduler;
 use self::session::{Session, Updates, update_lock};
 use self::worktree::Worktree;
 use crate::pipeline::{Job, JobId};
 use crate::plan::{Change, Plan, Step, orphans};
-use crate::store::{Entry, LockFile};
-use crate::{Error, ErrorKind, Project, RelPath, Result};
+use crate::store::{Entry, LockFile, Traffic};
+use crate::{Error, ErrorKind, Project, RelPath, Result, signals};
 
+#[derive(Clone)]
 pub struct Options {
     /// The most cores that the running jobs may claim together.
     pub cpus: u32,
@@ -38,6 +43,20 @@ pub struct Options {
     pub keep_going: bool,
     /// How long a job has between SIGTERM and SIGKILL.
     pub grace: Duration,
+    /// False to do no more than restore.
+    pub execute: bool,
+    pub slurm: slurm::Options,
+}
+
+impl Options {
+    fn executes_here(&self, job: &Job) -> bool {
+        self.execute && (job.request.local || !self.slurm.submit)
+    }
+
+    /// The cores to assume in an estimate of the time left.
+    pub fn parallel_cpus(&self) -> u32 {
+        if self.slurm.submit { self.slurm.most_jobs as u32 } else { self.cpus }
+    }
 }
 
 /// Hears of a run's progress, from several threads.
@@ -58,11 +77,19 @@ pub enum Event<'a> {
         estimate: Option<f64>,
         progress: &'a Path,
     },
+    /// Slurm has the job: under this id, or from an earlier run.
+    Submitted {
+        job: &'a str,
+        id: Option<&'a str>,
+    },
     Ran {
         job: &'a str,
         seconds: f64,
     },
     Restored {
+        job: &'a str,
+    },
+    Pushed {
         job: &'a str,
     },
     /// Its inputs were made again, and came out the same.
@@ -93,6 +120,9 @@ pub struct Report {
     pub ran: Vec<String>,
     pub restored: Vec<String>,
     pub fresh: usize,
+    /// The results that were left in the remote.
+    pub remote: usize,
+    pub downloaded: Traffic,
     pub failed: Vec<Failure>,
     pub not_run: Vec<String>,
     /// Outputs that no job declares any more, and that left the working tree.
@@ -114,8 +144,12 @@ pub struct Failure {
 
 impl Failure {
     fn new(job: &Job, error: Error) -> Self {
+        Self::named(&job.name, error)
+    }
+
+    pub(crate) fn named(job: &str, error: Error) -> Self {
         let Error { message, hint, .. } = error;
-        Self { job: job.name.clone(), error: message, hint, log: None, tail: String::new() }
+        Self { job: job.to_owned(), error: message, hint, log: None, tail: String::new() }
     }
 }
 
@@ -157,26 +191,37 @@ fn plan_and_run(
         plan = Plan::new(project, targets, options.force)?;
     }
 
-    let is_fresh = |id: &JobId| matches!(plan.steps[*id], Step::Fresh(_));
-    let pending: Vec<JobId> = plan.jobs.iter().copied().filter(|id| !is_fresh(id)).collect();
-    let mut report = Report { fresh: plan.jobs.len(), ..Report::default() };
+    let is_pending = |id: &JobId| !plan.steps[*id].is_settled();
+    let pending: Vec<JobId> = plan.jobs.iter().copied().filter(is_pending).collect();
+    let mut report = Report::default();
     let mut session = None;
     if pending.is_empty() {
         for &id in &plan.jobs {
-            note_entry(project, id, plan.steps[id].entry().expect("it is fresh"), &mut updates);
+            note_entry(project, id, plan.steps[id].entry().expect("it is settled"), &mut updates);
+            report.remote += usize::from(matches!(plan.steps[id], Step::Remote(_)));
         }
+        report.fresh = plan.jobs.len() - report.remote;
     } else {
         let session = &*session.insert(Session::begin(project)?);
         project.memo.save();
         let tree = Worktree { project, session, observer };
-        let executor = Executor::new(&plan.inputs, tree, &pending, options.grace)?;
-        process::catch_signals();
+        let executor = Executor::new(&plan.inputs, tree, &pending, options)?;
+        signals::catch();
         observer.on(Event::Planned { jobs: pending.len() });
         let mut scheduler = Scheduler::new(&plan, &executor, options);
         scheduler.run();
         updates.append(&mut scheduler.updates);
-        report = Report { interrupted: process::interruption(), ..scheduler.report };
+        report = Report { interrupted: signals::interruption(), ..scheduler.report };
+        // A result that was downloaded whole, for a job to read, belongs in the tree too.
+        for (id, entry) in &scheduler.left {
+            let job = &project.pipeline.jobs[*id];
+            match fetch::is_here(project, entry) && executor.tree.restore(job, entry).is_ok() {
+                true => report.restored.push(job.name.clone()),
+                false => report.remote += 1,
+            }
+        }
     }
+    report.downloaded = project.remote.as_ref().map(|remote| remote.traffic()).unwrap_or_default();
 
     let (lock, pipeline) = (&project.lock, &project.pipeline);
     let succeeded = report.failed.is_empty() && report.not_run.is_empty();

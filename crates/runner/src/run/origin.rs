@@ -1,4 +1,4 @@
-//! Notes where a run's results come from: the commit and the machine.
+//! Notes what a run's results come from: the commit and the overrides.
 
 use crate::path::{LOCKS_DIR, STORE_DIR};
 use crate::store::Origin;
@@ -19,11 +19,5 @@ pub(super) fn of_run(project: &Project) -> Origin {
         };
         !git::changed_files(&project.root).is_ok_and(|changed| changed.iter().all(is_result))
     };
-    Origin {
-        host: format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
-        overrides: project.pipeline.overrides.clone(),
-        commit,
-        dirty,
-        ..Origin::default()
-    }
+    Origin { overrides: project.pipeline.overrides.clone(), commit, dirty, ..Origin::default() }
 }

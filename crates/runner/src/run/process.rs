@@ -2,57 +2,41 @@
 
 use std::fs::{self, File};
 use std::os::fd::AsRawFd;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus};
-use std::sync::atomic::{AtomicI32, AtomicU32, Ordering::SeqCst};
-use std::sync::{Mutex, Once, mpsc};
+use std::process::{Child, Command};
+use std::sync::{Mutex, mpsc};
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use crate::files;
+use serde::{Deserialize, Serialize};
+
+use crate::signals::{interruption, is_impatient};
+use crate::{Error, files};
 
 const POLL: Duration = Duration::from_millis(20);
 /// How long what a command left running may take to end, as the `tee` in `> >(tee out)` must.
 const STRAGGLER_TIME: Duration = Duration::from_secs(3);
 
-static SIGNAL: AtomicI32 = AtomicI32::new(0);
-static SIGNALS_SEEN: AtomicU32 = AtomicU32::new(0);
-
-/// From here on, Ctrl-C and its kin ask the run to stop, and no longer end the process.
-pub(crate) fn catch_signals() {
-    static ONCE: Once = Once::new();
-    ONCE.call_once(|| {
-        for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT] {
-            // SAFETY: `sigaction` only fills in `current`, and the handler only touches atomics.
-            unsafe {
-                let mut current: libc::sigaction = std::mem::zeroed();
-                libc::sigaction(signal, std::ptr::null(), &mut current);
-                let under_nohup = signal == libc::SIGHUP && current.sa_sigaction == libc::SIG_IGN;
-                if !under_nohup {
-                    let note = move || {
-                        SIGNAL.store(signal, SeqCst);
-                        // A closing terminal may send several hang-ups; they are not impatience.
-                        let step = signal != libc::SIGHUP || SIGNALS_SEEN.load(SeqCst) == 0;
-                        SIGNALS_SEEN.fetch_add(step.into(), SeqCst);
-                    };
-                    signal_hook::low_level::register(signal, note).expect("these can be caught");
-                }
-            }
-        }
-    });
-}
-
-/// The signal that asked the run to stop, if any has.
-pub(crate) fn interruption() -> Option<i32> {
-    Some(SIGNAL.load(SeqCst)).filter(|&signal| signal != 0)
-}
-
+#[derive(Serialize, Deserialize)]
 pub(super) enum Exit {
-    /// The flag says whether it left processes running, which were stopped.
-    Ended(ExitStatus, bool),
+    /// With its wait status, and whether it left processes running, which were stopped.
+    Ended(i32, bool),
     TimedOut,
     Interrupted,
+    /// A cluster's scheduler stopped it, and it can carry on from its checkpoint.
+    Evicted {
+        why: String,
+        advanced: bool,
+    },
+    /// A cluster's scheduler reports a failure.
+    Lost(Error),
+}
+
+impl Exit {
+    pub fn is_success(&self) -> bool {
+        matches!(self, Self::Ended(0, _))
+    }
 }
 
 pub(super) fn run(
@@ -73,7 +57,7 @@ pub(super) fn run(
         }
         if let Some(status) = status {
             let gone = wait_until(STRAGGLER_TIME, || !is_alive(group));
-            break Exit::Ended(status?, !gone);
+            break Exit::Ended(status?.into_raw(), !gone);
         }
         if timeout.is_some_and(|timeout| started.elapsed() > timeout) {
             break Exit::TimedOut;
@@ -112,7 +96,7 @@ pub(super) fn stop(groups: &[i32], grace: Duration) {
     let gone = || !groups.iter().any(|&group| is_alive(group));
     signal_all(libc::SIGTERM);
     signal_all(libc::SIGCONT);
-    wait_until(grace, || gone() || SIGNALS_SEEN.load(SeqCst) > 1);
+    wait_until(grace, || gone() || is_impatient());
     if !gone() {
         signal_all(libc::SIGKILL);
         wait_until(Duration::from_secs(10), gone);

@@ -2,16 +2,16 @@
 
 use std::collections::HashMap;
 
-use super::execute::{Executor, Outcome, Outputs, Task};
+use super::execute::{Executor, Outcome, Outputs, Place, Task};
 use super::job_dir::JobDir;
 use super::resources::Pool;
 use super::session::Session;
 use super::worktree::Worktree;
-use super::{Event, Observer, Options, process};
+use super::{Event, Observer, Options};
 use crate::pipeline::JobId;
 use crate::plan::Inputs;
 use crate::store::Digest;
-use crate::{Error, Result};
+use crate::{Error, Result, signals};
 
 /// Runs `jobs` one after another, from scratch, each on the inputs that the lock file records.
 /// A `Damaged` error for a job means that an input is not on this machine.
@@ -24,8 +24,8 @@ pub(crate) fn rerun(
     let project = inputs.project;
     let session = Session::begin(project)?;
     let tree = Worktree { project, session: &session, observer };
-    let executor = Executor::new(inputs, tree, jobs, options.grace)?;
-    process::catch_signals();
+    let executor = Executor::new(inputs, tree, jobs, options)?;
+    signals::catch();
     observer.on(Event::Planned { jobs: jobs.len() });
     let again = |id: JobId| {
         let job = &project.pipeline.jobs[id];
@@ -37,7 +37,7 @@ pub(crate) fn rerun(
         let place = Digest::of(format!("rerun {}", task.key).as_bytes());
         let mut directory = JobDir::claim(JobDir::location(&project.store, &place))?
             .ok_or_else(|| Error::damaged("another audit is running it"))?;
-        let sandbox = match executor.run_with_retries(&task, &mut directory, &grant)? {
+        let sandbox = match executor.run_with_retries(&task, &mut directory, &Place::Here(grant))? {
             Ok((_, sandbox)) => sandbox,
             Err(Outcome::Failed(failure)) => {
                 observer.on(Event::Failed(&failure));
@@ -51,10 +51,10 @@ pub(crate) fn rerun(
         directory.remove();
         Ok(outs)
     };
-    let wanted = jobs.iter().take_while(|_| process::interruption().is_none());
+    let wanted = jobs.iter().take_while(|_| signals::interruption().is_none());
     let results = wanted.map(|&id| (id, again(id))).collect();
     session.end();
-    match process::interruption() {
+    match signals::interruption() {
         Some(_) => Err(Error::failed("interrupted")),
         None => Ok(results),
     }

@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::session::Session;
 use crate::error::IoContext;
 use crate::pipeline::{Job, JobId};
@@ -50,7 +52,7 @@ pub(super) fn capture(inputs: &Inputs, session: &Session, jobs: &[JobId]) -> Res
 }
 
 /// The large files that are linked into a private directory. Dropping it unlinks them.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(super) struct Sandbox {
     /// Each with its path, and whether it is a source.
     loans: Vec<(Loan, RelPath, bool)>,
@@ -66,6 +68,7 @@ impl Sandbox {
         work: &Path,
     ) -> Result<Self> {
         let project = inputs.project;
+        super::fetch::deps(project, job, upstream)?;
         files::remove(work)?;
         fs::create_dir(work).cannot("create", work)?;
         let mut sandbox = Self::default();

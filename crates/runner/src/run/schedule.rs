@@ -5,20 +5,21 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use super::execute::{Executor, Outcome, Task};
+use super::execute::{Executor, Outcome, Place, Task};
 use super::resources::{Grant, Pool};
 use super::session::{Updates, update_lock};
-use super::{Event, Failure, Options, Report, process};
+use super::{Event, Failure, Options, Report};
 use crate::pipeline::{Job, JobId, Resources};
 use crate::plan::{Estimates, Plan, Step, decide};
 use crate::store::Entry;
-use crate::{Error, Project};
+use crate::{Error, Project, signals};
 
 const TICK: Duration = Duration::from_millis(100);
 /// How often the lock file is brought up to date while jobs are finishing.
 const SAVE_EVERY: Duration = Duration::from_secs(5);
 /// Restoring waits on the disk, so it takes no cores from the budget.
 const PARALLEL_RESTORES: usize = 4;
+const PARALLEL_DOWNLOADS: usize = 16;
 /// A job shorter than this gives its cores back before its outputs are synced, since the wait for
 /// the disk is much of its time. A longer one keeps them, so that its dependants, which may be the
 /// most urgent jobs, are ready when the next one is chosen.
@@ -27,7 +28,7 @@ const BRIEF: Duration = Duration::from_millis(100);
 /// From a worker to the scheduler.
 enum Message {
     Exited(JobId),
-    Finished { task: Box<Task>, was_restore: bool, outcome: Outcome },
+    Finished { task: Box<Task>, lane: Lane, outcome: Outcome },
 }
 
 enum State {
@@ -41,8 +42,14 @@ enum State {
     Stopped,
 }
 
-/// Jobs in one lane want the same resources. `None` is for restoring.
-type Lane = Option<Resources>;
+/// Jobs in one lane want the same resources.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Lane {
+    Restore,
+    Here(Resources),
+    Slurm,
+}
+
 /// The longest path first (non-negative floats order as their bits do), then file order.
 type Priority = (u64, std::cmp::Reverse<JobId>);
 
@@ -65,6 +72,9 @@ pub(super) struct Scheduler<'a> {
     grants: HashMap<JobId, Grant>,
     active: usize,
     restoring: usize,
+    in_slurm: usize,
+    /// The jobs whose results were left in the remote.
+    pub left: Vec<(JobId, Entry)>,
     pub updates: Updates,
     pub report: Report,
 }
@@ -88,6 +98,8 @@ impl<'a> Scheduler<'a> {
             grants: HashMap::new(),
             active: 0,
             restoring: 0,
+            in_slurm: 0,
+            left: Vec::new(),
             updates: Updates::new(),
             report: Report::default(),
             plan,
@@ -116,21 +128,21 @@ impl<'a> Scheduler<'a> {
                 while let Some(id) = self.ready.pop().filter(|_| !self.is_stopping()) {
                     self.judge(id);
                 }
-                while let Some((task, stored, grant)) = self.next() {
+                while let Some((task, stored, lane)) = self.next() {
                     let (executor, sender, job) =
                         (self.executor, sender.clone(), self.job(task.id));
+                    let place =
+                        self.grants.get(&task.id).cloned().map_or(Place::Slurm, Place::Here);
                     scope.spawn(move || {
-                        let outcome = catch_unwind(AssertUnwindSafe(|| match (stored, &grant) {
-                            (Some(entry), _) => executor.restore(&task, entry),
-                            (None, grant) => {
-                                let on_exit = || drop(sender.send(Message::Exited(task.id)));
-                                executor.execute(&task, grant.as_ref().expect("granted"), on_exit)
-                            }
+                        let on_exit = || drop(sender.send(Message::Exited(task.id)));
+                        let outcome = catch_unwind(AssertUnwindSafe(|| match stored {
+                            Some(entry) => executor.restore(&task, entry),
+                            None => executor.execute(&task, &place, on_exit),
                         }));
                         let bug =
                             |_| Outcome::Failed(Failure::new(job, Error::failed("a bug in repro")));
-                        let (was_restore, outcome) = (grant.is_none(), outcome.unwrap_or_else(bug));
-                        let _ = sender.send(Message::Finished { task, was_restore, outcome });
+                        let outcome = outcome.unwrap_or_else(bug);
+                        let _ = sender.send(Message::Finished { task, lane, outcome });
                     });
                 }
                 if self.active == 0 && (self.busy.is_empty() || self.is_stopping()) {
@@ -138,12 +150,12 @@ impl<'a> Scheduler<'a> {
                 }
                 match messages.recv_timeout(TICK) {
                     Ok(Message::Exited(id)) => self.release_if_brief(id),
-                    Ok(Message::Finished { task, was_restore, outcome }) => {
-                        self.finish(task, was_restore, outcome)
+                    Ok(Message::Finished { task, lane, outcome }) => {
+                        self.finish(task, lane, outcome)
                     }
                     Err(_) => {}
                 }
-                if process::interruption().is_some()
+                if signals::interruption().is_some()
                     && !std::mem::replace(&mut told_of_interrupt, true)
                 {
                     self.tell(Event::Interrupted { grace: self.options.grace });
@@ -173,7 +185,7 @@ impl<'a> Scheduler<'a> {
     }
 
     fn is_stopping(&self) -> bool {
-        process::interruption().is_some()
+        signals::interruption().is_some()
             || !(self.options.keep_going || self.report.failed.is_empty())
     }
 
@@ -181,8 +193,9 @@ impl<'a> Scheduler<'a> {
     fn warn_of_missing_gpus(&self) {
         let waiting =
             self.plan.jobs.iter().filter(|&&id| matches!(self.plan.steps[id], Step::Wait));
-        let mut new =
-            waiting.map(|&id| self.job(id)).filter(|job| self.project.entry(job).is_none());
+        let mut new = waiting
+            .map(|&id| self.job(id))
+            .filter(|job| self.project.entry(job).is_none() && self.options.executes_here(job));
         if let Some((job, error)) =
             new.find_map(|job| Some((job, self.pool.check(job.resources).err()?)))
         {
@@ -205,9 +218,8 @@ impl<'a> Scheduler<'a> {
             planned == self.entry(need).map(|entry| &entry.outs)
         };
         let planned = job.needs.iter().all(as_planned).then(|| self.plan.steps[id].clone());
-        if let Some(Step::Fresh(entry)) = planned {
-            self.report.fresh += 1;
-            return self.done(id, entry);
+        if let Some(step) = planned.as_ref().filter(|step| step.is_settled()) {
+            return self.settle(id, step);
         }
         let decision = Task::new(&self.plan.inputs, id, |need| Some(&*self.entry(need)?.outs))
             .and_then(|task| {
@@ -224,54 +236,78 @@ impl<'a> Scheduler<'a> {
                 Ok((Box::new(task), step))
             });
         match decision {
-            Ok((_, Step::Fresh(entry))) => {
-                self.report.fresh += 1;
+            Ok((_, step)) if step.is_settled() => {
                 self.tell(Event::Unchanged { job: &job.name });
-                self.done(id, entry);
+                self.settle(id, &step);
             }
             Ok((task, step)) => self.enqueue(task, step.entry().cloned()),
             Err(error) => self.fail(id, Failure::new(job, error)),
         }
     }
 
+    /// Ends a job that needs no work.
+    fn settle(&mut self, id: JobId, step: &Step) {
+        let entry = step.entry().expect("it has a result");
+        match step {
+            Step::Remote(_) => self.left.push((id, entry.clone())),
+            _ => self.report.fresh += 1,
+        }
+        self.done(id, entry.clone());
+    }
+
     fn enqueue(&mut self, task: Box<Task>, stored: Option<Entry>) {
         let (id, job) = (task.id, self.job(task.id));
-        let lane = stored.is_none().then_some(job.resources);
-        if let Some(Err(error)) = lane.map(|resources| self.pool.check(resources)) {
-            return self.fail(id, Failure::new(job, error));
-        }
+        let lane = match stored {
+            Some(_) => Lane::Restore,
+            // It stays as it is, and is reported as not run.
+            None if !self.options.execute => return self.states[id] = State::Queued(task, None),
+            None if !self.options.executes_here(job) || self.executor.is_submitted(&task) => {
+                Lane::Slurm
+            }
+            None => match self.pool.check(job.resources) {
+                Ok(()) => Lane::Here(job.resources),
+                Err(error) => return self.fail(id, Failure::new(job, error)),
+            },
+        };
         let priority = (self.estimates.path[id].to_bits(), std::cmp::Reverse(id));
         self.lanes.entry(lane).or_default().push(priority);
         self.states[id] = State::Queued(task, stored);
     }
 
     /// The most urgent queued job that there is room for.
-    fn next(&mut self) -> Option<(Box<Task>, Option<Entry>, Option<Grant>)> {
+    fn next(&mut self) -> Option<(Box<Task>, Option<Entry>, Lane)> {
         if self.is_stopping() {
             return None;
         }
         let heads = self.lanes.iter().filter_map(|(lane, queue)| Some((*queue.peek()?, *lane)));
         let mut heads = heads.collect::<BinaryHeap<_>>();
-        let (id, lane, grant) = loop {
+        let restores =
+            if self.project.remote.is_some() { PARALLEL_DOWNLOADS } else { PARALLEL_RESTORES };
+        let (id, lane) = loop {
             let ((_, std::cmp::Reverse(id)), lane) = heads.pop()?;
-            match lane.map(|resources| self.pool.take(resources)) {
-                None if self.restoring < PARALLEL_RESTORES => break (id, lane, None),
-                Some(Some(grant)) => break (id, lane, Some(grant)),
-                _ => {}
+            let has_room = match lane {
+                Lane::Restore => self.restoring < restores,
+                Lane::Slurm => self.in_slurm < self.options.slurm.most_jobs,
+                Lane::Here(wanted) => {
+                    self.pool.take(wanted).map(|grant| self.grants.insert(id, grant)).is_some()
+                }
+            };
+            if has_room {
+                break (id, lane);
             }
         };
         self.lanes.get_mut(&lane)?.pop();
         self.active += 1;
-        self.restoring += usize::from(grant.is_none());
-        self.grants.extend(grant.clone().map(|grant| (id, grant)));
+        self.restoring += usize::from(lane == Lane::Restore);
+        self.in_slurm += usize::from(lane == Lane::Slurm);
         match std::mem::replace(&mut self.states[id], State::Active(Instant::now())) {
-            State::Queued(task, stored) => Some((task, stored, grant)),
+            State::Queued(task, stored) => Some((task, stored, lane)),
             _ => unreachable!("only queued jobs are in a lane"),
         }
     }
 
     fn release_if_brief(&mut self, id: JobId) {
-        let storing = self.active - self.restoring - self.grants.len();
+        let storing = self.active - self.restoring - self.in_slurm - self.grants.len();
         let is_brief = matches!(self.states[id], State::Active(since) if since.elapsed() < BRIEF);
         if is_brief && storing < self.options.cpus as usize {
             self.release(id);
@@ -284,9 +320,10 @@ impl<'a> Scheduler<'a> {
         }
     }
 
-    fn finish(&mut self, mut task: Box<Task>, was_restore: bool, outcome: Outcome) {
+    fn finish(&mut self, mut task: Box<Task>, lane: Lane, outcome: Outcome) {
         self.active -= 1;
-        self.restoring -= usize::from(was_restore);
+        self.restoring -= usize::from(lane == Lane::Restore);
+        self.in_slurm -= usize::from(lane == Lane::Slurm);
         self.release(task.id);
         let (id, name) = (task.id, &self.job(task.id).name);
         match outcome {
@@ -309,7 +346,11 @@ impl<'a> Scheduler<'a> {
             Outcome::Unrestorable => {
                 task.failed_restores += 1;
                 self.tell(Event::Note(&format!("{name}: its stored result is damaged")));
-                self.enqueue(task, None);
+                // With the damage removed, there may be another source, which needs no resources.
+                match decide(self.project, self.job(id), task.key) {
+                    Ok(step) => self.enqueue(task, step.entry().cloned()),
+                    Err(error) => self.fail(id, Failure::new(self.job(id), error)),
+                }
             }
             Outcome::Busy => {
                 if self.awaited.insert(id) {
@@ -353,7 +394,7 @@ impl<'a> Scheduler<'a> {
                 State::Waiting(_) | State::Queued(..) => Some((id, 0.0)),
                 State::Done(_) | State::Stopped => None,
             });
-            self.estimates.time_left(self.project, unfinished, self.options.cpus)
+            self.estimates.time_left(self.project, unfinished, self.options.parallel_cpus())
         };
         self.tell(Event::Tick { time_left: &time_left });
     }

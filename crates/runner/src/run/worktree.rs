@@ -11,6 +11,7 @@ use std::time::{Duration, SystemTime};
 use super::session::Session;
 use super::{Event, Observer};
 use crate::error::IoContext;
+use crate::pipeline::Job;
 use crate::plan::STAGING_PREFIX;
 use crate::project::Found;
 use crate::store::{self, Blob, Content, Entry, Snapshot, Stamp, Stored, below, name_below};
@@ -23,6 +24,13 @@ pub(super) struct Worktree<'a> {
 }
 
 impl Worktree<'_> {
+    /// Installs a result that was made earlier or elsewhere.
+    pub fn restore(&self, job: &Job, entry: &Entry) -> Result<()> {
+        let wanted = super::fetch::outs(self.project, job, entry)?;
+        self.session.announce(entry)?;
+        self.install(&job.name, &wanted, false)
+    }
+
     /// Makes the tree hold a job's outputs. `Damaged` if the store cannot supply them. With
     /// `just_hashed`, the objects are not hashed again.
     pub fn install(&self, job: &str, entry: &Entry, just_hashed: bool) -> Result<()> {

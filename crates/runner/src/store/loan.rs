@@ -82,6 +82,7 @@ impl OpenLedger {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Loan {
     ledger: PathBuf,
     original: PathBuf,

@@ -8,16 +8,15 @@ mod loan;
 mod lockfile;
 mod memo;
 mod record;
+mod remote;
 mod snapshot;
 
 use std::ffi::OsString;
 use std::fs::{self, File, Metadata, Permissions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-
-use serde::Deserialize;
 
 pub use self::digest::{Content, Digest};
 pub(crate) use self::loan::{Condition, LARGE, Loan};
@@ -25,6 +24,8 @@ pub(crate) use self::lockfile::LockFile;
 pub(crate) use self::memo::{Answer, Memo, Stamp};
 pub use self::record::{Contents, Keep, Manifest, Origin, Record};
 pub(crate) use self::record::{Entry, Stored};
+pub use self::remote::Traffic;
+pub(crate) use self::remote::{Item, Remote};
 pub(crate) use self::snapshot::{Blob, Links, Snapshot, below, name_below};
 use crate::error::IoContext;
 use crate::files::{self, FileLock, if_present, with_parent};
@@ -116,16 +117,11 @@ impl Store {
     }
 
     pub fn object_path(&self, digest: &Digest) -> PathBuf {
-        self.fanned_out("objects", digest)
+        self.path(&fanned_out("objects", digest))
     }
 
     pub fn record_path(&self, key: &Digest) -> PathBuf {
-        self.fanned_out("records", key)
-    }
-
-    fn fanned_out(&self, kind: &str, digest: &Digest) -> PathBuf {
-        let hex = digest.to_string();
-        self.path(&format!("{kind}/{}/{hex}", &hex[..2]))
+        self.path(&fanned_out("records", key))
     }
 
     /// Every object or record: `kind` is `objects` or `records`.
@@ -149,27 +145,8 @@ impl Store {
 
     /// `Damaged` if the record is there but cannot be believed.
     pub fn record(&self, key: &Digest) -> Result<Option<Stored>> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: u32,
-        }
         let path = self.record_path(key);
-        let Some(bytes) = read_whole(&path)? else { return Ok(None) };
-        let damaged = || Error::damaged(format!("the record {} is damaged", shown(&path)));
-        let text = str::from_utf8(&bytes).ok().filter(|text| record::is_sealed(text));
-        let text = text.ok_or_else(damaged)?;
-        match serde_json::from_str::<Stored>(text) {
-            Ok(stored) if stored.format <= FORMAT => {
-                let sound = stored.record.key == *key && stored.record.is_consistent();
-                sound.then_some(Some(stored)).ok_or_else(damaged)
-            }
-            _ => Err(match serde_json::from_str(text) {
-                Ok(Version { format }) if format > FORMAT => {
-                    Error::newer_format(shown(&path), format, FORMAT)
-                }
-                _ => damaged(),
-            }),
-        }
+        read_whole(&path)?.map(|bytes| Stored::parse(&bytes, key, || shown(&path))).transpose()
     }
 
     /// Like [`Store::record`], for callers that can make the result again.
@@ -200,12 +177,15 @@ impl Store {
 
     /// Whether all of `content` is here. Small files are hashed; large ones only on use.
     pub fn holds(&self, content: Content) -> bool {
-        let holds = |blob: &Blob| {
-            let path = self.object_path(&blob.digest);
-            path.metadata().is_ok_and(|metadata| metadata.len() == blob.size)
-                && (blob.size >= LARGE || self.verify(&blob.digest) == Some(true))
-        };
+        let holds = |blob: &Blob| self.holds_file(&blob.digest, Some(blob.size));
         self.snapshot(content).is_ok_and(|snapshot| snapshot.files().all(|(_, blob)| holds(blob)))
+    }
+
+    fn holds_file(&self, digest: &Digest, size: Option<u64>) -> bool {
+        self.object_path(digest).metadata().is_ok_and(|file| {
+            size.is_none_or(|size| size == file.len())
+                && (file.len() >= LARGE || self.verify(digest) == Some(true))
+        })
     }
 
     /// A small file's bytes, from the store or else from `path`, if either has them.
@@ -292,13 +272,18 @@ impl Store {
         let changed = || Error::damaged(format!("{} does not match its hash", shown(path)));
         let digest = expected.map_or_else(|| Digest::of_file(path).cannot("read", path), Ok)?;
         let mut file = if_present(File::open(path)).cannot("read", path)?.ok_or_else(changed)?;
+        self.put_stream(&mut file, &digest)?.then_some(digest).ok_or_else(changed)
+    }
+
+    /// Says whether the bytes were those of `digest`. Otherwise they are not kept.
+    fn put_stream(&self, from: &mut impl Read, digest: &Digest) -> Result<bool> {
         let mut matched = true;
-        let copied = self.replace(&self.object_path(&digest), true, |draft| {
-            matched = Digest::copy(&mut file, draft)? == digest;
+        let copied = self.replace(&self.object_path(digest), true, |draft| {
+            matched = Digest::copy(from, draft)? == *digest;
             let _ = draft.set_permissions(Permissions::from_mode(draft.metadata()?.mode() & 0o444));
             if matched { Ok(()) } else { Err(io::ErrorKind::InvalidData.into()) }
         });
-        if matched { copied.map(|()| digest) } else { Err(changed()) }
+        if matched { copied.map(|()| true) } else { Ok(false) }
     }
 
     /// Copies in what the store lacks of a snapshot of `path`.
@@ -335,8 +320,14 @@ impl Store {
     }
 }
 
+/// The name of an object or a record, in a store and in a remote.
+fn fanned_out(kind: &str, digest: &Digest) -> String {
+    let hex = digest.to_string();
+    format!("{kind}/{}/{hex}", &hex[..2])
+}
+
 /// Writes a file under a temporary name in `directory`, then renames it to `path`.
-fn replace(
+pub(crate) fn replace(
     directory: &Path,
     path: &Path,
     sync: bool,

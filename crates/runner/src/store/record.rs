@@ -8,9 +8,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::snapshot::Listing;
-use super::{Content, Digest, Snapshot};
-use crate::RelPath;
+use super::{Content, Digest, FORMAT, Snapshot};
 use crate::pipeline::Command;
+use crate::{Error, RelPath, Result};
 
 pub type Contents = BTreeMap<RelPath, Content>;
 
@@ -129,7 +129,29 @@ pub(crate) struct Stored {
 
 impl Stored {
     pub fn new(record: Record, seconds: Option<f64>, log: Option<Digest>) -> Self {
-        Self { format: super::FORMAT, record, seconds, log }
+        Self { format: FORMAT, record, seconds, log }
+    }
+
+    /// `Damaged` unless the bytes are a sound record for `key`.
+    pub(super) fn parse(bytes: &[u8], key: &Digest, name: impl Fn() -> String) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Version {
+            format: u32,
+        }
+        let damaged = || Error::damaged(format!("the record {} is damaged", name()));
+        let text = str::from_utf8(bytes).ok().filter(|text| is_sealed(text)).ok_or_else(damaged)?;
+        match serde_json::from_str::<Self>(text) {
+            Ok(stored) if stored.format <= FORMAT => {
+                let sound = stored.record.key == *key && stored.record.is_consistent();
+                sound.then_some(stored).ok_or_else(damaged)
+            }
+            _ => Err(match serde_json::from_str(text) {
+                Ok(Version { format }) if format > FORMAT => {
+                    Error::newer_format(name(), format, FORMAT)
+                }
+                _ => damaged(),
+            }),
+        }
     }
 }
 
