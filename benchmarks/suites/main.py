@@ -10,13 +10,14 @@ import enumeration
 import options
 import runner
 import searching
+import sharing
 import training
 from bench import ROOT, Bench
 from table import Table, hardware
 
 
 def main() -> int:
-    parser = options.parser("run", __doc__, ["runner", "enumerate", "train", "search"])
+    parser = options.parser("run", __doc__, ["runner", "share", "enumerate", "train", "search"])
     add = parser.add_argument
     add("--bin", type=options.binaries, metavar="DIR", help="use these `repro` and `sad` unbuilt")
     add("--scale", choices=["small", "full"], default="full", help="`small` only tries things out")
@@ -32,6 +33,7 @@ def main() -> int:
         bench = Bench(args.bin, Path(scratch), args.scale == "small", args.seed)
         suites = {
             "runner": runner.rows(bench),
+            "share": sharing.rows(bench),
             "enumerate": enumeration.rows(bench, args.inputs),
             "train": training.rows(bench, args.compile),
             "search": searching.rows(bench),

@@ -47,7 +47,7 @@ def rows(bench: Bench) -> Iterator[Row]:
 
 
 def install(bench: Bench) -> dict[str, Tool]:
-    """The peers have a venv of their own, which only this suite needs."""
+    """The peers have a venv of their own, which only the runner's suites need."""
     venv = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "repro" / "peers"
     pip, ninja, snakemake, dvc = (venv / "bin" / n for n in ("pip", "ninja", "snakemake", "dvc"))
     if not pip.exists():
@@ -92,14 +92,20 @@ def build(bench: Bench, tool: Tool, text: str, jobs: int) -> tuple[Usage, Usage]
     return first, median([bench.run(tool.command, folder).usage for _ in range(tool.no_ops)])
 
 
-def take_in(bench: Bench, tool: Tool, mebibytes: int) -> Usage:
-    """The job only renames a file, so the time is the tool's. The file is fresh and unflushed."""
+def adopting(bench: Bench, tool: Tool, source: Path) -> Path:
+    """A project whose one job only renames `source`, so that the time is the tool's."""
     key = "cmd" if tool.file == "dvc.yaml" else "run"
-    source = bench.folder() / "large.bin"
-    job = 'mv "$(cat source)" large.bin'
-    text = f"stages:\n  large:\n    {key}: {job}\n    deps: [source]\n    outs: [large.bin]\n"
+    job = f'mv "$(cat source)" {source.name}'
+    text = f"stages:\n  adopt:\n    {key}: {job}\n    deps: [source]\n    outs: [{source.name}]\n"
     folder = tool.project(bench, text)
     (folder / "source").write_text(str(source))
+    return folder
+
+
+def take_in(bench: Bench, tool: Tool, mebibytes: int) -> Usage:
+    """The file is fresh and unflushed."""
+    source = bench.folder() / "large.bin"
+    folder = adopting(bench, tool, source)
     with source.open("wb") as file:
         file.writelines(os.urandom(MIB) for _ in range(mebibytes))
     usage = bench.run(tool.command, folder).usage

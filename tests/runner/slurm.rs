@@ -225,7 +225,7 @@ fn servers_preempt_a_job_and_it_resumes() {
     let mut run = project.start(&format!("{RUN} --set gpus=2"));
     project.await_gate("g", 1);
     shell(&project, "sbatch --partition=high --gres=gpu:1 --output=/dev/null --wrap=true");
-    run.await_stderr("was preempted; submitting it again");
+    run.await_stderr("was preempted; starting it again");
     project.open_gate("g");
     run.wait().exits(0);
     assert_eq!(project.read("out"), "resumed\n");
@@ -246,7 +246,7 @@ fn servers_stop_a_job_at_its_time_limit_and_only_a_checkpoint_earns_it_more() {
         &project,
         "for id in $(cat ~/id ~/stuck); do scontrol update job=$id EndTime=now+1; done",
     );
-    let said = run.await_stderr("train: reached its time limit; submitting it again");
+    let said = run.await_stderr("train: reached its time limit; starting it again");
     project.open_gate("g");
     let end = run.wait().exits(1).says("1 ran, 1 failed");
     assert!((said + &end.stderr).contains("reached its time limit without saving a checkpoint"));
@@ -267,7 +267,7 @@ fn servers_cancel_a_job_by_hand_and_only_a_later_run_submits_it_again() {
     shell(&project, "scancel $(cat ~/id)");
     eventually(|| state(&project) == "CANCELLED");
     project.open_gate("g");
-    project.repro(RUN).exits(0).says("had been cancelled");
+    project.repro(RUN).exits(0).says("had failed or been cancelled");
     assert_eq!(project.read("out"), "resumed\n");
 }
 
@@ -311,10 +311,14 @@ fn servers_results_are_refused_if_files_changed_while_no_runner_watched() {
     let project = orphan(RESUMABLE);
     project.open_gate("g");
     eventually(|| state(&project) == "COMPLETED");
-    let out = project.files(".repro/jobs").into_iter().find(|file| file.ends_with("work/out"));
-    write(&out.unwrap(), "scr");
-    project.repro(RUN).exits(1).says("its outputs are not as they were when it ended on its node");
-    assert!(!project.has("out"));
+    let find = |end: &str| {
+        project.files(".repro/jobs").into_iter().find(|file| file.to_str().unwrap().ends_with(end))
+    };
+    write(&find("work/out").unwrap(), "scr");
+    // Or the run would wait for the file system to catch up.
+    fs::File::open(find(".report").unwrap()).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    project.repro(RUN).exits(0).says("starting it again");
+    assert_eq!((project.read("out"), project.marks().len()), ("scratch\n".into(), 2));
 }
 
 #[test]
@@ -351,6 +355,78 @@ fn servers_are_not_polled_for_jobs_that_end_by_themselves_nor_flooded() {
     project.open_gate("g");
     run.wait().exits(0).says("6 ran");
     assert_eq!((calls(&project, "sbatch"), calls(&project, "squeue")), (6, 0));
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn servers_that_rename_or_lose_sight_of_a_job_do_not_get_it_twice() {
+    let project = cluster(RESUMABLE);
+    wrap(&project, "sbatch", "real \"$@\" --job-name=renamed; echo Welcome; exit");
+    let mut run = project.start(RUN);
+    run.await_stderr("as Slurm job ");
+    assert!(run.await_stderr("\n").trim().parse::<u32>().is_ok());
+    project.await_gate("g", 1);
+    let asked = calls(&project, "squeue");
+    eventually(|| calls(&project, "squeue") > asked + 2);
+    wrap(&project, "squeue", "exit");
+    run.await_stderr("Slurm does not list it, but it is still running");
+    project.open_gate("g");
+    run.wait().exits(0);
+    assert_eq!((project.marks().len(), calls(&project, "sbatch")), (1, 1));
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn servers_signal_reaches_a_job_once_and_their_kill_ends_its_grace() {
+    let pipeline = "
+stages:
+  a:
+    run: |
+      trap 'mark term' TERM
+      echo $SLURM_JOB_ID > ~/id
+      gate g & wait $! || true
+      for _ in {1..15}; do sleep 0.2 || true; done
+      mark saved";
+    // To all its processes, and to the batch job alone.
+    for stop in ["scancel $(cat ~/id)", "kill $(pgrep -f \"batch-jo[b].*$PWD\")"] {
+        let project = cluster(pipeline);
+        let run = project.start(&format!("{RUN} --grace 100ms"));
+        project.await_gate("g", 1);
+        drop(run);
+        shell(&project, stop);
+        eventually(|| ["CANCELLED", "FAILED"].contains(&&*state(&project)));
+        assert_eq!(project.marks(), ["term", "saved"]);
+    }
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn servers_get_nothing_from_a_local_run_or_a_copy_of_the_project() {
+    let project = orphan(RESUMABLE);
+    shell(&project, "cp -a . ../copy");
+    project.repro("-C ../copy status").exits(0).never_says("Slurm");
+    shell(&project, "scancel $(cat ~/id)");
+    project.open_gate("g");
+    project.repro("run").exits(0).says("starting it again");
+    assert_eq!((project.read("out"), calls(&project, "sbatch")), ("resumed\n".into(), 1));
+}
+
+#[test]
+#[ignore = "needs Slurm"]
+fn servers_jobs_are_all_followed_and_cancelled_whatever_the_limit() {
+    let project = cluster("stages: {a: {matrix: {n: [1, 2, 3]}, run: 'gate g ${{ n }}'}}");
+    shell(&project, r"mkdir 'a\b %j'; cp pipeline.yaml 'a\b %j'");
+    let start = |most| {
+        project.start_with(&["-C", r"a\b %j", "run", "--executor=slurm", "--max-submitted", most])
+    };
+    let run = start("3");
+    let children = project.await_gate("g", 3);
+    drop(run);
+    let mut run = start("1");
+    (0..3).for_each(|_| drop(run.await_stderr("reattached")));
+    run.signal(libc::SIGINT);
+    run.wait().exits(130).never_says("left with Slurm");
+    assert!(!children.into_iter().any(is_alive));
 }
 
 #[test]

@@ -100,7 +100,8 @@ fn exit_status(interrupted: Option<i32>, succeeded: bool) -> u8 {
 /// Says which jobs Slurm has from a run that did not see them end.
 fn mention_submitted(project: &Project, what_then: &str) -> Result<()> {
     let submitted = run::slurm::submitted(project)?.into_iter();
-    let jobs: Vec<_> = submitted.map(|one| format!("{} (as {})", one.job, one.name)).collect();
+    let jobs: Vec<_> =
+        submitted.filter_map(|one| Some(format!("{} (job {})", one.job, one.id?))).collect();
     if !jobs.is_empty() {
         output::note(&format!(
             "note: left with Slurm: {}; {what_then}",
@@ -177,7 +178,7 @@ impl Context {
         let report = run::run(project, &jobs, &options, &Progress::new(args.quiet, self.verbose))?;
         mention_submitted(
             project,
-            "a run that needs one reattaches to it, and `scancel --name` stops it",
+            "a run that needs one reattaches to it, and `scancel` stops it",
         )?;
         Ok(progress::conclude(&report, started, args.format.json))
     }

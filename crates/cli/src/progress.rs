@@ -1,6 +1,6 @@
 //! Shows a run as it goes: bars on a terminal, plain lines anywhere else.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -30,6 +30,8 @@ struct State {
     done: usize,
     total: usize,
     running: HashMap<String, Running>,
+    /// Submitted, and not yet started.
+    queued: HashSet<String>,
     estimated: Option<Instant>,
 }
 
@@ -68,6 +70,7 @@ impl Progress {
 
     /// Forgets a running job, and returns why it ran.
     fn end(&self, state: &mut State, job: &str) -> String {
+        state.queued.remove(job);
         let Some(running) = state.running.remove(job) else { return String::new() };
         if let (Some(bar), Some((bars, _))) = (running.bar, &self.bars) {
             bar.finish_and_clear();
@@ -102,11 +105,18 @@ impl Progress {
         }
         if state.estimated.is_none_or(|at| at.elapsed() >= Duration::from_secs(1)) {
             state.estimated = Some(Instant::now());
-            whole.set_message(match (time_left(), longest) {
-                (Some(all), _) => format!(", about {} left", time(all.max(longest.unwrap_or(0.0)))),
-                (None, Some(longest)) => format!(", at least {} left", time(longest)),
-                (None, None) => String::new(),
-            });
+            let queued = Some(state.queued.len()).filter(|jobs| *jobs > 0);
+            let queued = queued.map(|jobs| format!(", {jobs} queued in Slurm")).unwrap_or_default();
+            whole.set_message(
+                queued
+                    + &match (time_left(), longest) {
+                        (Some(all), _) => {
+                            format!(", about {} left", time(all.max(longest.unwrap_or(0.0))))
+                        }
+                        (None, Some(longest)) => format!(", at least {} left", time(longest)),
+                        (None, None) => String::new(),
+                    },
+            );
         }
         whole.tick();
     }
@@ -177,6 +187,7 @@ impl Observer for Progress {
             }
             Event::Submitted { job, id } => {
                 self.end(state, job);
+                state.queued.insert(job.to_owned());
                 match id {
                     _ if self.quiet => {}
                     Some(id) => self.print(&format!("submitted {job} as Slurm job {id}")),

@@ -58,7 +58,10 @@ impl Executor<'_> {
         loop {
             let ended = match place {
                 Place::Here(grant) => self.try_here(task, directory, this, grant)?,
-                Place::Slurm => self.try_in_slurm(task, directory, this)?,
+                Place::Slurm if self.cluster.takes(job) || self.is_submitted(task) => {
+                    self.try_in_slurm(task, directory, this)?
+                }
+                Place::Slurm => return Ok(Err(Outcome::Returned)),
             };
             let Some((ending, sandbox)) = ended else { return Ok(Err(Outcome::Interrupted)) };
             let verdict = self.judge(job, directory, ending, sandbox)?;
@@ -73,7 +76,7 @@ impl Executor<'_> {
                 Verdict::Evicted { why, advanced } => {
                     idle_evictions = if advanced { 0 } else { idle_evictions + 1 };
                     if idle_evictions < MOST_IDLE_EVICTIONS {
-                        note(format!("{why}; submitting it again"));
+                        note(format!("{why}; starting it again"));
                         this = Try::AfterEviction;
                         continue;
                     }

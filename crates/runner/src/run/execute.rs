@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::job_dir::{JobDir, LOG, WORK};
 use super::launch::Launcher;
+use super::process::Stopping;
 use super::resources::Grant;
 use super::sandbox::{self, Sandbox};
 use super::slurm::{Cluster, Submission};
@@ -74,6 +75,8 @@ pub(super) enum Outcome {
     Unrestorable,
     /// Another runner is executing the same key.
     Busy,
+    /// Slurm is done with it, and this run executes it here.
+    Returned,
     Failed(Failure),
     Interrupted,
 }
@@ -99,9 +102,14 @@ impl<'a> Executor<'a> {
         sandbox::capture(inputs, tree.session, jobs)?;
         let (grace, all) = (options.grace, &inputs.project.pipeline.jobs);
         let jobs = jobs.iter().map(|&id| &all[id]);
-        let launcher = Launcher::new(&inputs.programs, &tree.session.scratch(), jobs, grace)?;
+        let launcher = Launcher::new(
+            &inputs.programs,
+            &tree.session.scratch(),
+            jobs,
+            Stopping { grace, by_scheduler: false },
+        )?;
         Ok(Self {
-            cluster: Cluster::new(&options.slurm, grace, tree.observer),
+            cluster: Cluster::new(&options.slurm, tree.observer),
             tree,
             inputs,
             launcher,

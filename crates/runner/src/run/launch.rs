@@ -10,13 +10,13 @@ use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 
 use super::diagnose::not_started;
 use super::job_dir::{CHECKPOINT, PROGRESS, SCRIPT, WORK};
-use super::process::Exit;
+use super::process::{Exit, Stopping};
 use super::resources::Grant;
 use crate::error::IoContext;
 use crate::pipeline::{Command, Job};
@@ -37,7 +37,7 @@ pub(super) struct Launcher<'a> {
     /// The `tools` programs that have a stand-in first on PATH, which pins every use of them.
     shims: HashMap<String, PathBuf>,
     search_path: OsString,
-    grace: Duration,
+    stopping: Stopping,
 }
 
 struct Launch {
@@ -74,7 +74,7 @@ impl<'a> Launcher<'a> {
         programs: &'a Programs,
         scratch: &Path,
         jobs: impl Iterator<Item = &'j Job>,
-        grace: Duration,
+        stopping: Stopping,
     ) -> Result<Self> {
         let mut pins = HashMap::new();
         for (number, program) in programs.all().enumerate() {
@@ -113,7 +113,7 @@ impl<'a> Launcher<'a> {
             programs,
             pins,
             shims,
-            grace,
+            stopping,
             search_path: search_path.unwrap_or(SEARCH_PATH.clone()),
         })
     }
@@ -136,7 +136,7 @@ impl<'a> Launcher<'a> {
         }
         on_start();
         let started = Instant::now();
-        let exit = super::process::run(command, log, job.timeout, self.grace);
+        let exit = super::process::run(command, log, job.timeout, self.stopping);
         let said = |(name, query): (&String, _)| {
             let said = &self.programs.answer(job, query).ok()?.stderr;
             (!said.is_empty()).then(|| (name.clone(), said.clone()))

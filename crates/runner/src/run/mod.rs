@@ -49,10 +49,6 @@ pub struct Options {
 }
 
 impl Options {
-    fn executes_here(&self, job: &Job) -> bool {
-        self.execute && (job.request.local || !self.slurm.submit)
-    }
-
     /// The cores to assume in an estimate of the time left.
     pub fn parallel_cpus(&self) -> u32 {
         if self.slurm.submit { self.slurm.most_jobs as u32 } else { self.cpus }

@@ -39,12 +39,41 @@ impl Exit {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct Stopping {
+    /// Between SIGTERM and SIGKILL.
+    pub grace: Duration,
+    /// Whether an interruption is a cluster's, which does its own killing, in its own time.
+    pub by_scheduler: bool,
+}
+
+/// An idle child that shows whether a signal went to all of a job's processes, or only to this one.
+/// That depends on Slurm's version, and a second SIGTERM could cost a command its checkpoint.
+struct Witness(Child);
+
+impl Witness {
+    fn start() -> io::Result<Self> {
+        Command::new("sleep").arg(i32::MAX.to_string()).spawn().map(Self)
+    }
+
+    fn was_signalled(&mut self) -> bool {
+        wait_until(Duration::from_secs(1), || !matches!(self.0.try_wait(), Ok(None)))
+    }
+}
+
+impl Drop for Witness {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
+
 pub(super) fn run(
     mut command: Command,
     log: &File,
     timeout: Option<Duration>,
-    grace: Duration,
+    stopping: Stopping,
 ) -> io::Result<Exit> {
+    let witness = stopping.by_scheduler.then(Witness::start).transpose()?;
     let mut child = spawn(&mut command, log)?;
     let (group, started) = (child.id() as i32, Instant::now());
     let (sender, ended) = mpsc::channel();
@@ -63,8 +92,15 @@ pub(super) fn run(
             break Exit::TimedOut;
         }
     };
-    if !matches!(exit, Exit::Ended(_, false)) {
-        stop(&[group], grace);
+    match (&exit, witness) {
+        (Exit::Ended(_, false), _) => {}
+        (Exit::Interrupted, Some(mut witness)) => {
+            if !witness.was_signalled() {
+                send(group, libc::SIGTERM);
+            }
+            wait_until(Duration::MAX, || !is_alive(group));
+        }
+        _ => stop(&[group], stopping.grace),
     }
     Ok(exit)
 }

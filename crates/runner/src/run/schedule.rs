@@ -48,6 +48,8 @@ enum Lane {
     Restore,
     Here(Resources),
     Slurm,
+    /// Slurm has them already, so they never wait.
+    Reattach,
 }
 
 /// The longest path first (non-negative floats order as their bits do), then file order.
@@ -193,9 +195,11 @@ impl<'a> Scheduler<'a> {
     fn warn_of_missing_gpus(&self) {
         let waiting =
             self.plan.jobs.iter().filter(|&&id| matches!(self.plan.steps[id], Step::Wait));
-        let mut new = waiting
-            .map(|&id| self.job(id))
-            .filter(|job| self.project.entry(job).is_none() && self.options.executes_here(job));
+        let mut new = waiting.map(|&id| self.job(id)).filter(|job| {
+            self.project.entry(job).is_none()
+                && self.options.execute
+                && !self.executor.cluster.takes(job)
+        });
         if let Some((job, error)) =
             new.find_map(|job| Some((job, self.pool.check(job.resources).err()?)))
         {
@@ -261,9 +265,8 @@ impl<'a> Scheduler<'a> {
             Some(_) => Lane::Restore,
             // It stays as it is, and is reported as not run.
             None if !self.options.execute => return self.states[id] = State::Queued(task, None),
-            None if !self.options.executes_here(job) || self.executor.is_submitted(&task) => {
-                Lane::Slurm
-            }
+            None if self.executor.is_submitted(&task) => Lane::Reattach,
+            None if self.executor.cluster.takes(job) => Lane::Slurm,
             None => match self.pool.check(job.resources) {
                 Ok(()) => Lane::Here(job.resources),
                 Err(error) => return self.fail(id, Failure::new(job, error)),
@@ -283,11 +286,13 @@ impl<'a> Scheduler<'a> {
         let mut heads = heads.collect::<BinaryHeap<_>>();
         let restores =
             if self.project.remote.is_some() { PARALLEL_DOWNLOADS } else { PARALLEL_RESTORES };
+        let reattaching = self.lanes.get(&Lane::Reattach).map_or(0, BinaryHeap::len);
         let (id, lane) = loop {
             let ((_, std::cmp::Reverse(id)), lane) = heads.pop()?;
             let has_room = match lane {
                 Lane::Restore => self.restoring < restores,
-                Lane::Slurm => self.in_slurm < self.options.slurm.most_jobs,
+                Lane::Reattach => true,
+                Lane::Slurm => self.in_slurm + reattaching < self.options.slurm.most_jobs,
                 Lane::Here(wanted) => {
                     self.pool.take(wanted).map(|grant| self.grants.insert(id, grant)).is_some()
                 }
@@ -299,7 +304,7 @@ impl<'a> Scheduler<'a> {
         self.lanes.get_mut(&lane)?.pop();
         self.active += 1;
         self.restoring += usize::from(lane == Lane::Restore);
-        self.in_slurm += usize::from(lane == Lane::Slurm);
+        self.in_slurm += usize::from(matches!(lane, Lane::Slurm | Lane::Reattach));
         match std::mem::replace(&mut self.states[id], State::Active(Instant::now())) {
             State::Queued(task, stored) => Some((task, stored, lane)),
             _ => unreachable!("only queued jobs are in a lane"),
@@ -323,7 +328,7 @@ impl<'a> Scheduler<'a> {
     fn finish(&mut self, mut task: Box<Task>, lane: Lane, outcome: Outcome) {
         self.active -= 1;
         self.restoring -= usize::from(lane == Lane::Restore);
-        self.in_slurm -= usize::from(lane == Lane::Slurm);
+        self.in_slurm -= usize::from(matches!(lane, Lane::Slurm | Lane::Reattach));
         self.release(task.id);
         let (id, name) = (task.id, &self.job(task.id).name);
         match outcome {
@@ -358,6 +363,7 @@ impl<'a> Scheduler<'a> {
                 }
                 self.busy.push(*task);
             }
+            Outcome::Returned => self.enqueue(task, None),
             Outcome::Failed(failure) => self.fail(id, failure),
             Outcome::Interrupted => {
                 self.tell(Event::Stopped { job: name });
@@ -380,6 +386,9 @@ impl<'a> Scheduler<'a> {
 
     fn fail(&mut self, id: JobId, failure: Failure) {
         self.tell(Event::Failed(&failure));
+        if self.in_slurm > 0 && !self.is_stopping() && !self.options.keep_going {
+            self.tell(Event::Note("waiting for the jobs that Slurm has; Ctrl-C cancels them"));
+        }
         self.report.failed.push(failure);
         self.states[id] = State::Stopped;
     }

@@ -15,10 +15,10 @@ pub use self::node::serve;
 use self::queue::{Listed, Queue, Refusal};
 pub(super) use self::submission::Order;
 pub(crate) use self::submission::Submission;
-use self::submission::{Report, Stage};
+use self::submission::{HEARTBEAT, Report, Stage};
 use super::job_dir::{Notes, WORK};
 use super::launch::Ending;
-use super::process::Exit;
+use super::process::{Exit, wait_until};
 use super::{Event, Observer};
 use crate::pipeline::{Job, SbatchFlag};
 use crate::{Error, Project, Result, files, signals};
@@ -28,8 +28,10 @@ const SOON: Duration = Duration::from_secs(2);
 /// The longest pause between two looks at a job's directory.
 const LOOK_EVERY: Duration = Duration::from_secs(2);
 const SIGNAL_CHECK: Duration = Duration::from_millis(100);
-/// Submissions that leave the queue without a trace before the job counts as failed.
-const MOST_SUBMISSIONS: u32 = 3;
+/// How long a network file system may take to show what a node wrote.
+const FILE_LAG: Duration = Duration::from_secs(120);
+/// How long to wait for cancelled jobs. Most sites kill them after 30 s.
+const CANCEL_TIME: Duration = Duration::from_secs(70);
 
 #[derive(Clone)]
 pub struct Options {
@@ -50,11 +52,10 @@ impl Default for Options {
 }
 
 /// A job that was submitted, and whose end no run has seen.
-#[derive(serde::Serialize)]
 pub struct Submitted {
     pub job: String,
-    /// Its name in Slurm.
-    pub name: String,
+    /// `None` if Slurm may never have got it.
+    pub id: Option<String>,
 }
 
 /// Those of the project's profile.
@@ -64,7 +65,7 @@ pub fn submitted(project: &Project) -> Result<Vec<Submitted>> {
         let Ok(Some(submission)) = Submission::read(&directory) else { continue };
         let Notes { job, profile, .. } = Notes::read(&directory);
         if profile == project.pipeline.profile {
-            found.push(Submitted { job, name: submission.name });
+            found.push(Submitted { job, id: submission.id() });
         }
     }
     Ok(found)
@@ -80,21 +81,17 @@ pub(crate) fn may_be_active(directory: &Path) -> bool {
 pub(super) struct Cluster<'a> {
     queue: Queue<'a>,
     options: &'a Options,
-    grace: Duration,
     observer: &'a dyn Observer,
 }
 
-/// What is known when a job has left the queue.
-struct Departure {
-    /// `None` if Slurm has forgotten the job.
-    state: Option<String>,
-    /// False if it left before this run began to follow it.
-    was_watched: bool,
-}
-
 impl<'a> Cluster<'a> {
-    pub fn new(options: &'a Options, grace: Duration, observer: &'a dyn Observer) -> Self {
-        Self { queue: Queue::new(observer), options, grace, observer }
+    pub fn new(options: &'a Options, observer: &'a dyn Observer) -> Self {
+        Self { queue: Queue::new(options, observer), options, observer }
+    }
+
+    /// Whether this run gives the job to Slurm.
+    pub fn takes(&self, job: &Job) -> bool {
+        self.options.submit && !job.request.local
     }
 
     /// `None` if the run is stopping, and leaves the job to the next one.
@@ -109,75 +106,82 @@ impl<'a> Cluster<'a> {
             self.observer.on(Event::Submitted { job: &job.name, id: None });
         }
         self.queue.follow(submission);
-        let ending = self.watch(job, submission, is_new, on_start);
+        let mut watch = Watch { cluster: self, job, submission, saw_it_alive: is_new };
+        let ending = watch.until_it_ends(is_new, on_start);
         self.queue.forget(submission);
-        ending
+        let Some(mut ending) = ending? else { return Ok(None) };
+        // As after any failure, the next run tries again: the cause may have been mended since.
+        let has_failed = !matches!(
+            ending.exit,
+            Ok(Exit::Ended(0, _) | Exit::Interrupted | Exit::Evicted { .. })
+        );
+        if has_failed && !watch.saw_it_alive {
+            let why = "had failed or been cancelled before this run began".into();
+            ending.exit = Ok(Exit::Evicted { why, advanced: true });
+        }
+        Ok(Some(ending))
     }
+}
 
-    fn watch(
-        &self,
-        job: &Job,
-        submission: &Submission,
-        is_new: bool,
-        on_start: &dyn Fn(),
-    ) -> Result<Option<Ending>> {
-        let (mut to_submit, mut was_watched, mut submissions) = (is_new, is_new, 0);
+struct Watch<'a> {
+    cluster: &'a Cluster<'a>,
+    job: &'a Job,
+    submission: &'a Submission,
+    saw_it_alive: bool,
+}
+
+impl Watch<'_> {
+    fn until_it_ends(&mut self, is_new: bool, on_start: &dyn Fn()) -> Result<Option<Ending>> {
+        let (Cluster { queue, options, .. }, submission) = (self.cluster, self.submission);
         let (mut stage, mut pause, mut cancelled) = (Stage::Waiting, SIGNAL_CHECK, None);
         // A listing from before this moment may not show the job as it is now.
         let mut since = Instant::now();
+        let mut to_submit = is_new;
         loop {
-            if std::mem::take(&mut to_submit) {
-                match self.queue.submit(job, submission, &self.options.flags) {
-                    Ok(id) => {
-                        self.observer.on(Event::Submitted { job: &job.name, id: Some(&id) });
-                        (submissions, was_watched) = (submissions + 1, true);
-                    }
-                    Err(Refusal::ForNow) => {}
+            if to_submit {
+                match queue.submit(self.job, submission) {
                     Err(Refusal::ForGood(error)) => return Ok(Some(Ending::unseen(Err(error)))),
+                    Err(Refusal::NotAsked) => {}
+                    Ok(()) | Err(Refusal::ForNow) => (to_submit, since) = (false, Instant::now()),
                 }
-                since = Instant::now();
             }
-            let before = std::mem::replace(&mut stage, submission.stage()?);
-            if before == Stage::Waiting && stage != Stage::Waiting {
+            // A file system's hiccup is no news. If it lasts, it is reported when the job has ended.
+            let now = submission.stage().unwrap_or(stage);
+            if std::mem::replace(&mut stage, now) == Stage::Waiting && now != Stage::Waiting {
                 on_start();
                 (since, pause) = (Instant::now(), SIGNAL_CHECK);
             }
-            if let Some(report) = submission.report(stage)?.filter(|report| !report.was_stopped()) {
-                return Ok(self.accept(job, submission, report));
+            if let Ok(Some(report)) = submission.report(stage)
+                && !report.was_stopped()
+            {
+                return Ok(self.accept(report));
             }
             match (signals::interruption(), cancelled) {
                 (None, _) => {}
                 // A terminal that closes is no reason to lose a place in the queue.
                 (Some(libc::SIGHUP), None) => return Ok(None),
-                (Some(_), None) if self.queue.cancel_all() => cancelled = Some(Instant::now()),
-                (Some(_), Some(at))
-                    if !signals::is_impatient() && at.elapsed() < self.grace + 10 * SOON => {}
+                (Some(_), None) if queue.cancel_all() => cancelled = Some(Instant::now()),
+                (Some(_), Some(at)) if !signals::is_impatient() && at.elapsed() < CANCEL_TIME => {}
                 (Some(_), _) => return Ok(None),
             }
 
-            let is_due = stage == Stage::Reported || cancelled.is_some() || !was_watched;
-            let every = if is_due { self.options.poll.min(SOON) } else { self.options.poll };
-            let state = match self.queue.look_up(submission, since, every)? {
-                None => None,
-                Some(Listed::Active) => {
-                    was_watched = true;
-                    None
-                }
-                // `sbatch` failed, or its runner died first. If it is only late, the second batch
-                // job to start finds the order taken.
+            let is_due = stage == Stage::Reported || cancelled.is_some() || !self.saw_it_alive;
+            let every = if is_due { options.poll.min(SOON) } else { options.poll };
+            match queue.look_up(submission, since, every)? {
+                None | Some(Listed::Ending) => {}
+                Some(Listed::Alive) => self.saw_it_alive = true,
+                // `sbatch` was refused, or its runner died first. If it is only late, the second
+                // batch job to start finds the order taken.
                 Some(Listed::Absent)
-                    if stage == Stage::Waiting
+                    if submission.id().is_none()
+                        && stage == Stage::Waiting
                         && cancelled.is_none()
-                        && submissions < MOST_SUBMISSIONS =>
+                        && self.cluster.takes(self.job) =>
                 {
-                    (to_submit, was_watched) = (true, true);
-                    continue;
+                    (to_submit, self.saw_it_alive) = (true, true);
                 }
-                Some(Listed::Absent) => Some(None),
-                Some(Listed::Ended(state)) => Some(Some(state)),
-            };
-            if let Some(state) = state {
-                return self.conclude(job, submission, Departure { state, was_watched });
+                Some(Listed::Absent) => return self.conclude(None),
+                Some(Listed::Ended(state)) => return self.conclude(Some(&state)),
             }
             rest(pause);
             pause = (pause * 2).min(LOOK_EVERY);
@@ -186,21 +190,18 @@ impl<'a> Cluster<'a> {
 
     /// A network file system may show the outputs late or in part, so their hashes must be those
     /// that the node took.
-    fn accept(&self, job: &Job, submission: &Submission, report: Report) -> Option<Ending> {
-        let Report { mut ending, outs } = report;
-        let work = submission.directory.join(WORK);
-        let started = Instant::now();
-        while outs
-            .as_ref()
-            .is_some_and(|outs| !node::outputs(job, &work).is_ok_and(|seen| seen == *outs))
-        {
-            if started.elapsed() > 3 * self.options.poll {
-                let error =
-                    Error::failed("its outputs are not as they were when it ended on its node");
-                ending.exit = Ok(Exit::Lost(error));
+    fn accept(&self, Report { mut ending, outs, .. }: Report) -> Option<Ending> {
+        let work = self.submission.directory.join(WORK);
+        let differ = |outs: &_| !node::outputs(self.job, &work).is_ok_and(|seen| seen == *outs);
+        let mut waited = Duration::ZERO;
+        while outs.as_ref().is_some_and(differ) {
+            if waited.max(self.submission.age("report")) > FILE_LAG {
+                let why = "its outputs are not as they were when it ended on its node";
+                ending.exit = Ok(Exit::Lost(Error::failed(why)));
                 break;
             }
-            rest(LOOK_EVERY);
+            rest(waited / 2 + LOOK_EVERY);
+            waited += waited / 2 + LOOK_EVERY;
             if signals::interruption().is_some() {
                 return None;
             }
@@ -208,52 +209,52 @@ impl<'a> Cluster<'a> {
         Some(ending)
     }
 
-    fn conclude(
-        &self,
-        job: &Job,
-        submission: &Submission,
-        departure: Departure,
-    ) -> Result<Option<Ending>> {
-        let Departure { state, was_watched } = departure;
-        if matches!(state.as_deref(), Some("COMPLETED" | "FAILED"))
-            && submission.stage()? == Stage::Started
-        {
-            let has_report = || {
-                signals::interruption().is_some() || submission.stage().ok() != Some(Stage::Started)
-            };
-            super::process::wait_until(2 * self.options.poll, has_report);
+    /// For a job that has left the queue, in this state unless Slurm has forgotten it.
+    fn conclude(&self, state: Option<&str>) -> Result<Option<Ending>> {
+        let submission = self.submission;
+        let stop_waiting =
+            || signals::interruption().is_some() || submission.stage().ok() != Some(Stage::Started);
+        match state {
+            Some("COMPLETED") => _ = wait_until(FILE_LAG, stop_waiting),
+            Some("FAILED") => _ = wait_until(2 * LOOK_EVERY, stop_waiting),
+            // Slurm may only have lost sight of it, and two attempts must never share a directory.
+            None | Some("NODE_FAIL") if submission.age("started") < 5 * FILE_LAG => loop {
+                let beat = submission.last_beat();
+                if wait_until(4 * HEARTBEAT, stop_waiting) || submission.last_beat() == beat {
+                    break;
+                }
+                let note =
+                    format!("{}: Slurm does not list it, but it is still running", self.job.name);
+                self.cluster.queue.tell_once(note);
+            },
+            _ => {}
         }
         let stage = submission.stage()?;
-        let mut ending = match submission.report(stage)? {
-            Some(report) if !report.was_stopped() => {
-                return Ok(self.accept(job, submission, report));
-            }
-            Some(report) => report.ending,
-            None => Ending::unseen(Ok(Exit::Interrupted)),
+        let (mut ending, advanced) = match submission.report(stage)? {
+            Some(report) if !report.was_stopped() => return Ok(self.accept(report)),
+            Some(report) => (report.ending, report.advanced),
+            None => (Ending::unseen(Ok(Exit::Interrupted)), submission.has_new_checkpoint()),
         };
-        let advanced = submission.has_new_checkpoint();
         let evicted = |why: &str| Ok(Exit::Evicted { why: why.into(), advanced });
         let lost = |why: &str, hint: &str| Ok(Exit::Lost(Error::failed(why).hint(hint)));
-        ending.exit = match (state.as_deref(), stage) {
-            _ if signals::interruption().is_some() => Ok(Exit::Interrupted),
+        let is_stopping = signals::interruption().is_some();
+        ending.exit = match (state, stage) {
+            (None | Some("NODE_FAIL"), Stage::Started) if is_stopping => return Ok(None),
+            _ if is_stopping => Ok(Exit::Interrupted),
             (Some("TIMEOUT"), _) if advanced => evicted("reached its time limit"),
-            (Some("TIMEOUT"), _) if !was_watched => evicted("had reached its time limit"),
             (Some("TIMEOUT"), _) => lost(
                 "reached its time limit without saving a checkpoint",
                 "raise `resources.time`, or have it save to REPRO_CHECKPOINT_DIR on SIGTERM",
             ),
             (Some("PREEMPTED"), _) => evicted("was preempted"),
             (Some("NODE_FAIL" | "BOOT_FAIL"), _) => evicted("lost its node"),
-            (Some("CANCELLED"), _) if was_watched => Err(Error::failed("was cancelled in Slurm")),
-            (Some("CANCELLED"), _) => evicted("had been cancelled"),
+            (Some("CANCELLED"), _) => Err(Error::failed("was cancelled in Slurm")),
             (Some("OUT_OF_MEMORY"), _) => lost("ran out of memory", "raise `resources.memory`"),
-            (Some("FAILED") | None, Stage::Waiting) => Err(Error::failed(
-                "its batch job ended before repro started on the node",
-            )
-            .hint("the nodes must see the project and `repro` at the same paths as this machine")),
-            (None, _) | (Some("COMPLETED" | "FAILED"), Stage::Reported) => {
-                evicted("was stopped by Slurm")
+            (Some("FAILED") | None, Stage::Waiting) => {
+                Err(Error::failed("its batch job ended before repro started on the node")
+                    .hint("unless it was cancelled: do the nodes see the project and `repro` at the same paths as this machine?"))
             }
+            (None, _) | (Some("COMPLETED" | "FAILED"), Stage::Reported) => evicted("was stopped by Slurm"),
             (Some(state), _) => Ok(Exit::Lost(Error::failed(format!("ended in Slurm as {state}")))),
         };
         Ok(Some(ending))
@@ -263,7 +264,5 @@ impl<'a> Cluster<'a> {
 /// Sleeps, but only briefly once the run is stopping.
 fn rest(time: Duration) {
     std::thread::sleep(SIGNAL_CHECK);
-    super::process::wait_until(time.saturating_sub(SIGNAL_CHECK), || {
-        signals::interruption().is_some()
-    });
+    wait_until(time.saturating_sub(SIGNAL_CHECK), || signals::interruption().is_some());
 }

@@ -5,14 +5,14 @@ use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
-use super::submission::{Order, Report, Submission};
+use super::submission::{HEARTBEAT, Order, Report, Submission};
 use crate::error::IoContext;
 use crate::pipeline::Job;
 use crate::plan::programs::Programs;
 use crate::plan::{map_changes, variables};
 use crate::run::job_dir::{LOG, WORK};
 use crate::run::launch::{Ending, Launcher};
-use crate::run::process::{Exit, wait_until};
+use crate::run::process::{Exit, Stopping, wait_until};
 use crate::run::resources::Pool;
 use crate::store::{Contents, Digest, Links, Memo, Snapshot, Store};
 use crate::{Error, Result, list, shown, signals};
@@ -29,6 +29,17 @@ pub fn serve(directory: &Path, name: &str) -> Result<bool> {
     let (Some(submission), Some(order)) = (submission, order) else {
         return Err(Error::failed(format!("{} holds no order for {name}", shown(directory))));
     };
+    if let Ok(id) = std::env::var("SLURM_JOB_ID") {
+        submission.set_id(&id)?;
+    }
+    let beating = submission.clone();
+    std::thread::spawn(move || {
+        while !beating.beat().is_err_and(|error| error.kind() == std::io::ErrorKind::NotFound) {
+            std::thread::sleep(HEARTBEAT);
+        }
+        // Another attempt has the directory now. Slurm kills what a batch job leaves running.
+        std::process::exit(1)
+    });
     let mut ending = run(&submission, &order).unwrap_or_else(|error| Ending::unseen(Err(error)));
     if wait_until(SIGNAL_LAG, || signals::interruption().is_some()) {
         ending.exit = Ok(Exit::Interrupted);
@@ -41,7 +52,8 @@ pub fn serve(directory: &Path, name: &str) -> Result<bool> {
         }
     }
     let succeeded = outs.is_some();
-    submission.leave_report(&Report { ending, outs }).map(|()| succeeded)
+    let advanced = submission.has_new_checkpoint();
+    submission.leave_report(&Report { ending, outs, advanced }).map(|()| succeeded)
 }
 
 fn run(submission: &Submission, order: &Order) -> Result<Ending> {
@@ -66,7 +78,12 @@ fn run(submission: &Submission, order: &Order) -> Result<Ending> {
     let grant = pool.take(job.resources).expect("the pool is idle");
     let log = submission.directory.join(LOG);
     let log = File::options().append(true).create(true).open(&log).cannot("open", &log)?;
-    let launcher = Launcher::new(&programs, &submission.path("pins"), [job].into_iter(), *grace)?;
+    let launcher = Launcher::new(
+        &programs,
+        &submission.path("pins"),
+        [job].into_iter(),
+        Stopping { grace: *grace, by_scheduler: true },
+    )?;
     launcher.run(job, &submission.directory, &log, &grant, origin, || {})
 }
 

@@ -8,12 +8,14 @@ use std::process::{Command, Stdio};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use super::Options;
 use super::submission::Submission;
 use crate::error::IoContext;
-use crate::pipeline::{Job, SbatchFlag};
+use crate::pipeline::Job;
 use crate::plan::programs::{SEARCH_PATH, locate};
 use crate::run::job_dir::LOG;
 use crate::run::launch::quoted;
+use crate::run::process::wait_until;
 use crate::run::{Event, Observer};
 use crate::{Error, Result, signals};
 
@@ -34,13 +36,17 @@ const USUAL_REASONS: &[&str] = &["None", "Priority", "Resources"];
 const PASSING_TROUBLES: &[&str] = &["MaxSubmit", "temporarily", "timed out", "Unable to contact"];
 
 pub(super) enum Listed {
-    Active,
+    Alive,
+    /// Over, but for its processes.
+    Ending,
     /// In this state.
     Ended(String),
     Absent,
 }
 
 pub(super) enum Refusal {
+    /// Another job was refused a moment ago, or the run is stopping.
+    NotAsked,
     ForNow,
     ForGood(Error),
 }
@@ -49,6 +55,8 @@ struct Row {
     id: String,
     state: String,
     reason: String,
+    /// `NAME|DIRECTORY`.
+    rest: String,
 }
 
 impl Row {
@@ -57,11 +65,21 @@ impl Row {
     }
 }
 
-/// By job name.
-type Listing = HashMap<String, Vec<Row>>;
+/// The rows of a submission. A site may rename jobs, and an id alone may have been used again.
+fn rows_of<'l>(listing: &'l [Row], submission: &Submission) -> Vec<&'l Row> {
+    let (id, name) = (submission.id(), format!("{}|", submission.name));
+    let directory = format!("|{}", submission.directory.display());
+    let is_it = |row: &&Row| {
+        row.rest.starts_with(&name)
+            || (Some(&row.id) == id.as_ref() && row.rest.ends_with(&directory))
+    };
+    listing.iter().filter(is_it).collect()
+}
 
 pub(super) struct Queue<'a> {
+    options: &'a Options,
     observer: &'a dyn Observer,
+    told: Mutex<HashSet<String>>,
     /// Found now, since a rebuild would take the running file's name away.
     repro: std::io::Result<PathBuf>,
     state: Mutex<State>,
@@ -69,59 +87,68 @@ pub(super) struct Queue<'a> {
 
 #[derive(Default)]
 struct State {
-    /// Each job's name and user.
-    followed: HashMap<String, u32>,
+    /// By name.
+    followed: HashMap<String, Submission>,
     /// The last that Slurm gave, and when it was asked for.
-    listing: Option<(Listing, Instant)>,
+    listing: Option<(Vec<Row>, Instant)>,
     /// The end of the last call of `squeue`, whether it worked or not.
     asked: Option<Instant>,
+    refused: Option<Instant>,
     cancelled: HashSet<String>,
-    told: HashSet<String>,
+    cannot_cancel: bool,
 }
 
 impl<'a> Queue<'a> {
-    pub fn new(observer: &'a dyn Observer) -> Self {
-        Self { observer, repro: std::env::current_exe(), state: Mutex::default() }
+    pub fn new(options: &'a Options, observer: &'a dyn Observer) -> Self {
+        let repro = std::env::current_exe();
+        Self { options, observer, repro, told: Mutex::default(), state: Mutex::default() }
     }
 
     pub fn follow(&self, submission: &Submission) {
-        self.state.lock().unwrap().followed.insert(submission.name.clone(), submission.user);
+        self.state.lock().unwrap().followed.insert(submission.name.clone(), submission.clone());
     }
 
     pub fn forget(&self, submission: &Submission) {
         self.state.lock().unwrap().followed.remove(&submission.name);
     }
 
-    fn tell_once(&self, state: &mut State, note: String) {
-        if state.told.insert(note.clone()) {
+    pub fn tell_once(&self, note: String) {
+        if self.told.lock().unwrap().insert(note.clone()) {
             self.observer.on(Event::Note(&note));
         }
     }
 
-    /// Gives the batch job's id.
-    pub fn submit(
-        &self,
-        job: &Job,
-        submission: &Submission,
-        flags: &[SbatchFlag],
-    ) -> Result<String, Refusal> {
+    pub fn submit(&self, job: &Job, submission: &Submission) -> Result<(), Refusal> {
         let state = &mut *self.state.lock().unwrap();
-        if signals::interruption().is_some() {
-            return Err(Refusal::ForNow);
+        let too_soon = state.refused.is_some_and(|at| at.elapsed() < self.options.poll);
+        if too_soon || signals::interruption().is_some() {
+            return Err(Refusal::NotAsked);
         }
-        let answer = self.sbatch(job, submission, flags).and_then(call);
+        let answer = self.sbatch(job, submission).and_then(call);
         state.asked.get_or_insert_with(Instant::now);
         match answer {
-            Ok(answer) => Ok(answer.lines().last().unwrap_or_default().to_owned()),
-            Err(error) if PASSING_TROUBLES.iter().any(|words| error.message.contains(words)) => {
-                self.tell_once(state, format!("{error}; will try again"));
+            Ok(answer) => {
+                // `ID` or `ID;CLUSTER`, among whatever a site's wrapper prints.
+                let ids = answer.lines().filter_map(|line| line.trim().split(';').next());
+                let id = ids.rev().find(|id| id.parse::<u64>().is_ok()).unwrap_or("?");
+                // Without the id, the name will do.
+                let _ = submission.set_id(id);
+                self.observer.on(Event::Submitted { job: &job.name, id: Some(id) });
+                Ok(())
+            }
+            Err(error)
+                if signals::is_impatient()
+                    || PASSING_TROUBLES.iter().any(|words| error.message.contains(words)) =>
+            {
+                state.refused = Some(Instant::now());
+                self.tell_once(format!("{error}; will try again"));
                 Err(Refusal::ForNow)
             }
             Err(error) => Err(Refusal::ForGood(error)),
         }
     }
 
-    fn sbatch(&self, job: &Job, submission: &Submission, flags: &[SbatchFlag]) -> Result<Command> {
+    fn sbatch(&self, job: &Job, submission: &Submission) -> Result<Command> {
         let Submission { name, directory, .. } = submission;
         let repro = (self.repro.as_ref())
             .map_err(|error| Error::failed(format!("cannot find repro's own file: {error}")))?;
@@ -135,13 +162,16 @@ impl<'a> Queue<'a> {
             let mut file = tempfile::tempfile_in(directory)?;
             file.write_all(script.as_bytes()).and_then(|()| file.rewind()).map(|()| file)
         };
-        let log = directory.join(LOG).to_string_lossy().replace('%', "%%");
+        // Slurm expands `%` in this path, unless it holds a backslash.
+        let log = directory.join(LOG).display().to_string();
+        let log =
+            if log.contains('\\') { log.replace('\\', r"\\") } else { log.replace('%', "%%") };
         let request = &job.request;
         let gpus = job.resources.milli_gpus.div_ceil(1000);
 
         // Of two flags with one name, the later wins.
         let mut command = slurm("sbatch")?;
-        command.args(flags.iter().map(|flag| &flag.0));
+        command.args(self.options.flags.iter().map(|flag| &flag.0));
         command.args([
             "--nodes=1",
             "--ntasks=1",
@@ -185,9 +215,11 @@ impl<'a> Queue<'a> {
         let Some((listing, _)) = state.listing.as_ref().filter(|(_, at)| *at > since) else {
             return Ok(None);
         };
-        let rows = listing.get(&submission.name).map_or(&[][..], Vec::as_slice);
+        let rows = rows_of(listing, submission);
+        let active = || rows.iter().filter(|row| row.is_active());
         Ok(Some(match rows.first() {
-            _ if rows.iter().any(Row::is_active) => Listed::Active,
+            _ if active().any(|row| row.state != "COMPLETING") => Listed::Alive,
+            _ if active().next().is_some() => Listed::Ending,
             Some(row) => Listed::Ended(row.state.clone()),
             None => Listed::Absent,
         }))
@@ -195,20 +227,15 @@ impl<'a> Queue<'a> {
 
     /// Says whether Slurm answered.
     fn refresh(&self, state: &mut State) -> bool {
-        let (at, listing) = (Instant::now(), squeue(state.followed.values().copied()));
+        let (at, listing) = (Instant::now(), squeue(state.followed.values()));
         state.asked = Some(Instant::now());
-        let listing = match listing {
-            Ok(listing) => listing,
-            Err(error) => {
-                self.tell_once(state, error.message);
-                return false;
-            }
+        let Ok(listing) = listing.map_err(|error| self.tell_once(error.message)) else {
+            return false;
         };
-        let own = state.followed.keys().filter_map(|name| listing.get(name)).flatten();
-        let held =
-            own.filter(|row| row.state == "PENDING" && !USUAL_REASONS.contains(&&*row.reason));
-        for reason in held.map(|row| &row.reason).collect::<BTreeSet<_>>() {
-            self.tell_once(state, format!("Slurm is holding a job back: {reason}"));
+        for row in state.followed.values().flat_map(|submission| rows_of(&listing, submission)) {
+            if row.state == "PENDING" && !USUAL_REASONS.contains(&&*row.reason) {
+                self.tell_once(format!("Slurm is holding a job back: {}", row.reason));
+            }
         }
         state.listing = Some((listing, at));
         true
@@ -217,47 +244,46 @@ impl<'a> Queue<'a> {
     /// Cancels every job that is followed, in one call. Says whether Slurm took it.
     pub fn cancel_all(&self) -> bool {
         let state = &mut *self.state.lock().unwrap();
-        if state.followed.keys().all(|name| state.cancelled.contains(name)) {
-            return true;
+        if !state.cannot_cancel && !state.followed.keys().all(|name| state.cancelled.contains(name))
+        {
+            state.cannot_cancel = !(self.refresh(state) && scancel(state).is_ok());
+            state.cancelled.extend(state.followed.keys().cloned());
         }
-        let failure =
-            "could not cancel the jobs in Slurm; the next run reattaches to them".to_owned();
-        let mut cancel = || {
-            (!state.told.contains(&failure) && self.refresh(state)).then_some(())?;
-            let (listing, _) = state.listing.as_ref()?;
-            let own = state.followed.keys().filter_map(|name| listing.get(name)).flatten();
-            let ids: Vec<_> = own.filter(|row| row.is_active()).map(|row| &row.id).collect();
-            let mut command = slurm("scancel").ok()?;
-            command.arg("--quiet").args(&ids);
-            (ids.is_empty() || call(command).is_ok()).then_some(())
-        };
-        let worked = cancel().is_some();
-        match worked {
-            true => state.cancelled.extend(state.followed.keys().cloned()),
-            false => self.tell_once(state, failure),
+        if state.cannot_cancel {
+            self.tell_once(
+                "could not cancel the jobs in Slurm; the next run reattaches to them".into(),
+            );
         }
-        worked
+        !state.cannot_cancel
     }
+}
+
+fn scancel(state: &State) -> Result<()> {
+    let listing = state.listing.as_ref().map_or(&[][..], |(listing, _)| listing);
+    let own = state.followed.values().flat_map(|submission| rows_of(listing, submission));
+    let ids: Vec<_> = own.filter(|row| row.is_active()).map(|row| &row.id).collect();
+    let mut command = slurm("scancel")?;
+    command.arg("--quiet").args(&ids);
+    if ids.is_empty() { Ok(()) } else { call(command).map(drop) }
 }
 
 pub(super) fn is_active(submission: &Submission) -> Result<bool> {
-    let listing = squeue([submission.user].into_iter())?;
-    Ok(listing.get(&submission.name).into_iter().flatten().any(Row::is_active))
+    let listing = squeue([submission].into_iter())?;
+    Ok(rows_of(&listing, submission).into_iter().any(Row::is_active))
 }
 
-fn squeue(users: impl Iterator<Item = u32>) -> Result<Listing> {
-    let users = Vec::from_iter(users.map(|user| user.to_string()).collect::<BTreeSet<_>>());
+/// All the jobs of the submissions' users.
+fn squeue<'s>(submissions: impl Iterator<Item = &'s Submission>) -> Result<Vec<Row>> {
+    let users: BTreeSet<_> = submissions.map(|submission| submission.user.to_string()).collect();
     let mut command = slurm("squeue")?;
-    command.args(["--noheader", "--all", "--states=all", "--format=%i|%T|%j|%r"]);
-    command.arg(format!("--user={}", users.join(",")));
-    let mut listing = Listing::new();
-    for line in call(command)?.lines() {
-        if let [id, state, name, reason] = Vec::from_iter(line.splitn(4, '|'))[..] {
-            let row = Row { id: id.into(), state: state.into(), reason: reason.into() };
-            listing.entry(name.into()).or_default().push(row);
-        }
-    }
-    Ok(listing)
+    command.args(["--noheader", "--all", "--states=all", "--format=%i|%T|%r|%j|%Z"]);
+    command.arg(format!("--user={}", Vec::from_iter(users).join(",")));
+    let row = |line: &str| {
+        let [id, state, reason, rest] =
+            Vec::from_iter(line.splitn(4, '|').map(str::to_owned)).try_into().ok()?;
+        Some(Row { id, state, reason, rest })
+    };
+    Ok(call(command)?.lines().filter_map(row).collect())
 }
 
 /// One of Slurm's programs, out of the reach of Ctrl-C.
@@ -289,7 +315,14 @@ fn slurm(program: &str) -> Result<Command> {
 fn call(mut command: Command) -> Result<String> {
     let program = PathBuf::from(command.get_program());
     tracing::debug!(?program, arguments = ?command.get_args(), "asking Slurm");
-    let output = command.output().cannot("start", &program)?;
+    let calling = std::thread::spawn(move || command.output());
+    // Two quick Ctrl-Cs should still cancel the jobs.
+    wait_until(Duration::from_secs(5), || calling.is_finished());
+    wait_until(Duration::MAX, || calling.is_finished() || signals::is_impatient());
+    if !calling.is_finished() {
+        return Err(Error::failed("stopped waiting for Slurm"));
+    }
+    let output = calling.join().expect("it does not panic").cannot("start", &program)?;
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).into_owned());
     }

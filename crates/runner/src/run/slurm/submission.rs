@@ -1,10 +1,11 @@
 //! `.repro/jobs/KEY/slurm/`: what the runner and one attempt's batch job tell each other.
 //!
 //! The runner writes `NAME.order`. The batch job takes it by renaming it to `NAME.started`, which
-//! only one can do, and writes `NAME.report` as its last act.
+//! only one can do, keeps that file's mtime moving, and writes `NAME.report` as its last act.
 
-use std::fs;
-use std::io::Write;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -20,6 +21,8 @@ use crate::run::process::Exit;
 use crate::run::sandbox::Sandbox;
 use crate::store::{self, Contents, Digest, Manifest, Origin, Stamp};
 use crate::{Error, Result, files, shown};
+
+pub(super) const HEARTBEAT: Duration = Duration::from_secs(5);
 
 const SUBMISSION: &str = "submission";
 const LOANS: &str = "loans";
@@ -39,6 +42,8 @@ pub(super) struct Report {
     pub ending: Ending,
     /// As the node saw them, if the command succeeded.
     pub outs: Option<Contents>,
+    /// Whether it saved a checkpoint.
+    pub advanced: bool,
 }
 
 impl Report {
@@ -55,7 +60,7 @@ pub(super) enum Stage {
     Reported,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Submission {
     /// The batch job's name. It is unique, and unlike an id it is known before `sbatch` answers.
     pub name: String,
@@ -63,19 +68,23 @@ pub(crate) struct Submission {
     /// The checkpoint's files when the attempt began.
     checkpoint: Vec<Stamp>,
     /// The job's.
-    #[serde(skip)]
     pub directory: PathBuf,
 }
 
 impl Submission {
     pub fn exists(directory: &Path) -> bool {
-        directory.join(SLURM).join(SUBMISSION).exists()
+        !matches!(Self::read(directory), Ok(None))
     }
 
     pub fn read(directory: &Path) -> Result<Option<Self>> {
-        let read = || read(&directory.join(SLURM).join(SUBMISSION));
-        let found = Self::exists(directory).then(read).transpose()?;
-        Ok(found.map(|found| Self { directory: directory.to_owned(), ..found }))
+        let path = directory.join(SLURM).join(SUBMISSION);
+        let found: Option<Self> = path.exists().then(|| read(&path)).transpose()?;
+        // In a copy of the project, the submission is still the original's.
+        let inode = |path: &Path| path.metadata().map(|found| found.ino());
+        let is_own = |found: &Self| {
+            !inode(&found.directory).is_ok_and(|first| Some(first) != inode(directory).ok())
+        };
+        Ok(found.filter(is_own))
     }
 
     /// The sandbox's links stay until [`Submission::sandbox`] takes it back.
@@ -112,6 +121,34 @@ impl Submission {
 
     pub(in crate::run) fn sandbox(&self) -> Result<Sandbox> {
         read(&self.path(LOANS))
+    }
+
+    /// Slurm's, once `sbatch` or the node has told it.
+    pub fn id(&self) -> Option<String> {
+        read(&self.own("id")).ok()
+    }
+
+    pub(super) fn set_id(&self, id: &str) -> Result<()> {
+        write(&self.own("id"), &id)
+    }
+
+    /// Fails with `NotFound` once a runner has given this attempt up.
+    pub(super) fn beat(&self) -> io::Result<()> {
+        File::options().write(true).open(self.own("started"))?.set_modified(SystemTime::now())
+    }
+
+    pub(super) fn last_beat(&self) -> Option<SystemTime> {
+        self.modified("started")
+    }
+
+    /// Of one of the attempt's files. It holds any difference between two machines' clocks.
+    pub(super) fn age(&self, extension: &str) -> Duration {
+        self.modified(extension).and_then(|time| time.elapsed().ok()).unwrap_or_default()
+    }
+
+    /// By opening the file, which makes NFS look again.
+    fn modified(&self, extension: &str) -> Option<SystemTime> {
+        File::open(self.own(extension)).and_then(|file| file.metadata()?.modified()).ok()
     }
 
     pub fn resumes(&self) -> bool {
