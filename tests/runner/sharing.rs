@@ -221,6 +221,9 @@ fn a_bad_or_absent_remote_is_an_error_and_never_a_reason_to_execute() {
         ("nowhere", 1, "there is no shared cache at"),
         ("s3://key:hush@bucket/x", 2, "must hold no credentials"),
         ("https://key:hush@example.invalid/x", 2, "must be a folder or s3://"),
+        ("me@host:cache", 2, "must be a folder or s3://"),
+        ("s3:/bucket", 2, "must be a folder or s3://"),
+        ("a", 2, "names jobs or their outputs"),
         ("s3://", 2, "must be written s3://BUCKET/PREFIX"),
     ] {
         project
@@ -231,6 +234,9 @@ fn a_bad_or_absent_remote_is_an_error_and_never_a_reason_to_execute() {
     }
     project.write("newer/format", "2\n");
     project.repro("push newer").exits(2).says("upgrade repro");
+    project.repro("push .").exits(2).says("is not a shared cache");
+    project.repro("push empty").exits(0);
+    project.repro("pull empty").exits(1).says("has no result for a");
     project.repro("pull").exits(2).says("no remote is set");
     assert_eq!(project.marks(), NOTHING);
 }
@@ -382,4 +388,49 @@ stages:
     assert_eq!(laptop.read("out"), "8\n");
     laptop.repro("gc").exits(0);
     assert_eq!(laptop.run("--set n=9"), ["one"]);
+}
+
+#[test]
+fn a_kept_result_is_still_found_in_the_remote() {
+    let (_folder, variables) = folder();
+    let laptop = clone_of(&gpu_host(&variables, "a"), &variables);
+    laptop.run("");
+    laptop.edit("pipeline.yaml", "echo training;", "echo learning;");
+    laptop.repro("keep train --why wording").exits(0).says("kept 2 jobs");
+    assert_eq!(laptop.run("--set colour=blue"), ["figure", "report"]);
+    laptop.repro("audit --rerun figure").exits(0).says("ran figure");
+}
+
+#[test]
+fn a_result_that_was_not_pushed_is_not_replaced_by_an_older_one() {
+    let (_folder, variables) = folder();
+    let host = gpu_host(&variables, "a");
+    write(&host.home.join("noise"), "b");
+    host.run("all --force");
+    let laptop = clone_of(&host, &variables);
+    for command in ["run", "pull"] {
+        laptop.repro(command).exits(1).says("run `repro push` where it was made");
+    }
+    assert_eq!(laptop.read("locks/default.lock"), host.read("locks/default.lock"));
+
+    // Once the older one has lost a file, it makes way for readers with no lock file too.
+    fs::remove_file(in_remote(&variables, "score 1 a\n")).unwrap();
+    fs::remove_file(in_remote(&variables, "score 2 a\n")).unwrap();
+    host.repro("push --verify").exits(0);
+    laptop.remove("locks");
+    laptop.remove(".repro");
+    assert_eq!(laptop.run(""), NOTHING);
+    assert_eq!(laptop.read("report.txt"), host.read("report.txt"));
+}
+
+#[test]
+fn pull_says_which_results_are_not_todays() {
+    let (_folder, variables) = folder();
+    let laptop = clone_of(&gpu_host(&variables, ""), &variables);
+    laptop.edit("pipeline.yaml", "colour: red", "colour: blue");
+    laptop
+        .repro("pull")
+        .exits(0)
+        .says("code and params: figure, report")
+        .says("2 restored, 2 outdated");
 }

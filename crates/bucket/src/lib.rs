@@ -47,17 +47,17 @@ impl Bucket {
     /// `url` is `s3://BUCKET/PREFIX`, a `file://` URL, or a folder's path from `base`. The error
     /// completes a sentence about it, and does not repeat it, since it may hold a password.
     pub fn new(url: &str, base: &Path, should_stop: fn() -> bool) -> Result<Self, String> {
-        let url = url.trim();
         let place = match url.split_once("://") {
             Some(("s3", rest)) => Place::S3(s3::Address::new(rest)?),
             Some(("file", _)) => {
                 let path = url::Url::parse(url).ok().and_then(|url| url.to_file_path().ok());
                 Place::Folder(path.ok_or("must be written file:///PATH")?)
             }
-            Some(_) => {
+            // Such as `host:path`, or `s3:/bucket`.
+            _ if url.split('/').next().is_some_and(|first| first.contains(':')) => {
                 return Err("must be a folder or s3://BUCKET/PREFIX; a server's address goes in AWS_ENDPOINT_URL".into());
             }
-            None => Place::Folder(match url.strip_prefix("~/").zip(std::env::home_dir()) {
+            _ => Place::Folder(match url.strip_prefix("~/").zip(std::env::home_dir()) {
                 Some((rest, home)) => home.join(rest),
                 None => base.join(url).components().collect(),
             }),
@@ -73,11 +73,11 @@ impl Bucket {
         }
     }
 
-    /// Makes a folder. An S3 bucket has to be there already.
-    pub fn create(&self) -> io::Result<()> {
+    /// Nothing can be put in a folder until it is there.
+    pub fn folder(&self) -> Option<&Path> {
         match &self.place {
-            Place::Folder(path) => std::fs::create_dir_all(path),
-            Place::S3(_) => Ok(()),
+            Place::Folder(path) => Some(path),
+            Place::S3(_) => None,
         }
     }
 

@@ -38,7 +38,7 @@ impl Address {
         let _ = rustls::crypto::ring::default_provider().install_default();
         let mut builder = AmazonS3Builder::from_env().with_bucket_name(&self.bucket);
         // Left alone, the client would look for a cloud's metadata service, and hang where there is none.
-        let has = |key: Key| builder.get_config_value(&key).is_some();
+        let has = |key: Key| builder.get_config_value(&key).is_some_and(|value| !value.is_empty());
         let has_credentials = [
             Key::AccessKeyId,
             Key::SecretAccessKey,

@@ -17,6 +17,8 @@ const PARTS_AT_ONCE: usize = 2;
 
 pub struct Download<'a> {
     pub size: u64,
+    /// Why a read failed, for a caller that cannot tell its reads from its writes.
+    pub failure: Option<String>,
     bucket: &'a Bucket,
     source: Source,
 }
@@ -33,7 +35,7 @@ impl<'a> Download<'a> {
             GetResultPayload::File(file, _) => Source::File(file),
             GetResultPayload::Stream(stream) => Source::Stream(stream, Bytes::new()),
         };
-        Self { size: found.meta.size, bucket, source }
+        Self { size: found.meta.size, failure: None, bucket, source }
     }
 }
 
@@ -44,7 +46,9 @@ impl Read for Download<'_> {
             Source::File(file) => file.read(buffer),
             Source::Stream(stream, chunk) => {
                 while chunk.is_empty() {
-                    let Some(next) = self.bucket.wait(stream.try_next())? else { return Ok(0) };
+                    let next = self.bucket.wait(stream.try_next());
+                    let next = next.inspect_err(|error| self.failure = Some(error.to_string()))?;
+                    let Some(next) = next else { return Ok(0) };
                     *chunk = next;
                 }
                 chunk.reader().read(buffer)

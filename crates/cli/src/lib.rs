@@ -213,7 +213,11 @@ impl Context {
                 "note: in the profile `{profile}`, the remote has no result for {jobs}"
             ));
         }
-        Ok(progress::conclude(&report, started, format.json))
+        let status = progress::conclude(&report, started, format.json);
+        // Part of a profile is a fair thing to pull; nothing, or not what was named, is not.
+        let is_short =
+            report.not_run.len() >= if args.only.is_empty() { jobs.len().max(1) } else { 1 };
+        Ok(if status == 0 && is_short { FAILED } else { status })
     }
 
     fn status(&self, args: &args::Status) -> Result<u8> {
@@ -290,6 +294,9 @@ impl Context {
             Some(bundle) => audit::audit_bundle(&bundle, targets)?,
             None => {
                 let mut project = Project::open_as_locked(&self.root()?, args.profile.clone())?;
+                if args.rerun {
+                    self.connect(&mut project, None, false, &[])?;
+                }
                 let run = args::plain_options(args.budget.cpus());
                 let progress = args.rerun.then(|| Progress::new(false, self.verbose));
                 let rerun =

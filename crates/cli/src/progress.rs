@@ -253,11 +253,16 @@ fn summary(report: &Report, elapsed: Duration) -> String {
     if !report.removed.is_empty() {
         text += &format!("removed, as no job declares them now: {}\n", list(&report.removed, 5));
     }
+    if !report.outdated.is_empty() {
+        let jobs = list(&report.outdated, 5);
+        text += &format!("as in the lock file, and not of today's code and params: {jobs}\n");
+    }
     let counts = [
         (report.ran.len(), "ran"),
         (report.restored.len(), "restored"),
         (report.fresh, "fresh"),
         (report.remote, "left in the remote"),
+        (report.outdated.len(), "outdated"),
         (report.failed.len(), "failed"),
         (report.not_run.len(), "not run"),
     ];

@@ -102,12 +102,15 @@ impl Project {
         offline: bool,
         named: &[JobId],
     ) -> Result<()> {
-        let own = self.pipeline.remote.as_deref().map(|url| (url, &*self.root));
-        let Some((url, base)) =
-            url.map(|url| (url, here)).or(own).filter(|(url, _)| !url.is_empty())
-        else {
-            return Ok(());
-        };
+        let own = self.pipeline.remote.as_deref().map(|url| (url.trim(), &*self.root));
+        let found = url.map(|url| (url.trim(), here)).or(own);
+        let Some((url, base)) = found.filter(|(url, _)| !url.is_empty()) else { return Ok(()) };
+        if self.select(&[url.to_owned()], base).is_ok() {
+            return Err(Error::invalid(format!(
+                "`{url}` names jobs or their outputs, not a remote"
+            ))
+            .hint("a remote is a folder of its own, or s3://BUCKET/PREFIX"));
+        }
         self.remote = Some(Remote::new(url, base, &self.store, offline)?);
         let jobs = &self.pipeline.jobs;
         let read: HashSet<JobId> = jobs.iter().flat_map(|job| job.needs.iter().copied()).collect();

@@ -132,6 +132,6 @@ fn push_one(project: &Project, remote: &Remote, entry: &Entry, verify: bool) -> 
     {
         log = None;
     }
-    let is_new = remote.publish(&Stored::new(record, seconds, log))?;
+    let is_new = remote.publish(&Stored::new(record, seconds, log), verify)?;
     Ok(if is_new { Outcome::Pushed } else { Outcome::Present })
 }

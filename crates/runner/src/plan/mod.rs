@@ -17,7 +17,7 @@ pub(crate) use self::status::{Causes, Estimates};
 pub use self::status::{JobStatus, State, Status, status};
 use crate::pipeline::{Command, Job, JobId};
 use crate::project::Found;
-use crate::store::{Contents, Digest, Entry, Record, Stored};
+use crate::store::{Contents, Digest, Entry, LockFile, Record, Stored};
 use crate::{Error, Project, Result, files};
 
 #[derive(Clone)]
@@ -132,7 +132,8 @@ pub(crate) fn draft<'o>(
 
 /// Looks for a result under `key`: the lock file's, or else the store's, or else the remote's.
 pub(crate) fn decide(project: &Project, job: &Job, key: Digest) -> Result<Step> {
-    if let Some(entry) = project.entry(job).filter(|entry| entry.key == key && declares(job, entry))
+    let locked = project.entry(job).filter(|entry| entry.key == key && declares(job, entry));
+    if let Some(entry) = locked
         && let Some(step) = reuse(project, job, entry)?
     {
         return Ok(step);
@@ -146,6 +147,15 @@ pub(crate) fn decide(project: &Project, job: &Job, key: Digest) -> Result<Step> 
         (None, Some(remote)) => reuse_record(remote.record(&key)?)?,
         (step, _) => step,
     };
+    // Most likely its maker has not pushed, and the other result is an older one.
+    if let (Some(locked), Some(other), Some(remote)) =
+        (locked, step.as_ref().and_then(Step::entry), &project.remote)
+        && locked.outs != other.outs
+    {
+        let lock = LockFile::name(&project.pipeline.profile);
+        return Err(Error::failed(format!("{}: the result that {lock} names is not in {remote}, and another is at hand for the same key", job.name))
+            .hint("run `repro push` where it was made; or delete the job's line from the lock file, to take the other"));
+    }
     Ok(step.unwrap_or(Step::Run))
 }
 
@@ -167,7 +177,7 @@ fn reuse(project: &Project, job: &Job, entry: &Entry) -> Result<Option<Step>> {
     let step = match &project.remote {
         _ if fresh => Step::Fresh,
         _ if stored => Step::Restore,
-        Some(remote) if remote.has(&entry.key, &entry.outs)? => {
+        Some(remote) if remote.has(entry)? => {
             if stale || project.wants(job) {
                 Step::Restore
             } else {

@@ -119,6 +119,8 @@ pub struct Report {
     /// The results that were left in the remote.
     pub remote: usize,
     pub downloaded: Traffic,
+    /// After a pull: the jobs that have the lock file's result, for want of one for today's key.
+    pub outdated: Vec<String>,
     pub failed: Vec<Failure>,
     pub not_run: Vec<String>,
     /// Outputs that no job declares any more, and that left the working tree.

@@ -20,8 +20,10 @@ pub fn pull(
 ) -> Result<Report> {
     project.remote()?.check()?;
     let options = Options { execute: false, keep_going: true, ..options.clone() };
+    let mut knows_keys = true;
     let mut report = match run(project, targets, &options, observer) {
         Err(error) if error.kind == ErrorKind::Invalid => {
+            knows_keys = false;
             observer.on(Event::Note(&format!("going by the lock file alone: {error}")));
             let names = targets.iter().map(|&id| project.pipeline.jobs[id].name.clone());
             Report { not_run: names.collect(), ..Report::default() }
@@ -53,7 +55,7 @@ pub fn pull(
         if entry.outs.iter().all(in_tree) {
             return Ok(false);
         }
-        if !fetch::is_here(project, entry) && !remote.has(&entry.key, &entry.outs)? {
+        if !fetch::is_here(project, entry) && !remote.has(entry)? {
             return Err(Error::failed(format!("its result is not in {remote}"))
                 .hint("run `repro push` where it was made"));
         }
@@ -63,6 +65,7 @@ pub fn pull(
     };
     for ((job, _), restored) in locked.iter().zip(remote.in_parallel(&locked, restore)) {
         match restored {
+            Ok(_) if knows_keys => report.outdated.push(job.name.clone()),
             Ok(true) => report.restored.push(job.name.clone()),
             Ok(false) => report.fresh += 1,
             Err(_) if signals::interruption().is_some() => report.not_run.push(job.name.clone()),

@@ -158,6 +158,7 @@ impl<'a> Scheduler<'a> {
                     Err(_) => {}
                 }
                 if signals::interruption().is_some()
+                    && self.options.execute
                     && !std::mem::replace(&mut told_of_interrupt, true)
                 {
                     self.tell(Event::Interrupted { grace: self.options.grace });

@@ -15,8 +15,8 @@ use repro_bucket::Bucket;
 use serde::Serialize;
 
 use super::{
-    Content, Contents, Digest, FORMAT, MAX_METADATA_BYTES, Snapshot, Store, Stored, UnlessDamaged,
-    fanned_out, name_below, record,
+    Content, Contents, Digest, Entry, FORMAT, MAX_METADATA_BYTES, Record, Snapshot, Store, Stored,
+    UnlessDamaged, fanned_out, name_below, record,
 };
 use crate::error::IoContext;
 use crate::{Error, RelPath, Result, files, signals};
@@ -142,7 +142,8 @@ impl Remote {
             Ok(false) => Err(Error::failed(format!("there is no shared cache at {self}"))
                 .hint("`repro push` creates it, and `--remote ''` does without one")),
             Err(error) if error.hint.is_some() => Err(error),
-            Err(error) => Err(error.hint("`--offline` goes on with what is known of it")),
+            Err(error) => Err(error
+                .hint("`--offline` goes on without it, and executes what has not been seen there")),
         };
         match self.offline {
             true => Err(Error::failed(format!("it is in {self}, and this run is offline"))),
@@ -151,14 +152,25 @@ impl Remote {
     }
 
     pub fn create(&self) -> Result<()> {
-        if !self.exists()? {
-            let format = format!("{FORMAT}\n").into_bytes();
-            self.bucket
-                .create()
-                .and_then(|()| self.bucket.put("format", format))
-                .map_err(self.failure("write to"))?;
+        // Listed before the format is read, since another push may be creating the cache.
+        let others = self.bucket.folder().map(files::children).transpose()?.unwrap_or_default();
+        if self.exists()? {
+            return Ok(());
         }
-        Ok(())
+        let is_foreign = |entry: &&PathBuf| {
+            let name = entry.file_name().unwrap_or_default().to_string_lossy();
+            !(name.starts_with('.') || name.starts_with("format#") || name == "lost+found")
+        };
+        if let Some(entry) = others.iter().find(is_foreign) {
+            return Err(Error::invalid(format!(
+                "{self} is not a shared cache: it holds {}",
+                crate::shown(entry)
+            ))
+            .hint("name a new or empty folder"));
+        }
+        (self.bucket.folder().map_or(Ok(()), std::fs::create_dir_all))
+            .and_then(|()| self.bucket.put("format", format!("{FORMAT}\n").into()))
+            .map_err(self.failure("write to"))
     }
 
     fn read_record(&self, name: &str, key: &Digest) -> Result<Option<Stored>> {
@@ -171,17 +183,26 @@ impl Remote {
         self.learn(&fanned_out("records", key), key)
     }
 
-    /// Whether the remote has these very outputs for `key`. If so, the store has their listings.
-    pub fn has(&self, key: &Digest, outs: &Contents) -> Result<bool> {
-        let name = result_name(key, outs);
+    /// Whether the remote has the entry's very outputs, under its key or one that they were kept
+    /// from. If so, the store has their listings.
+    pub fn has(&self, entry: &Entry) -> Result<bool> {
+        let outs = &*entry.outs;
+        let kept = entry.unverified().into_iter().flat_map(|record| record.kept);
+        let keys: Vec<Digest> = kept.map(|keep| keep.from).chain([entry.key]).rev().collect();
         let is_listed = |&content: &Content| {
             !matches!(content, Content::Directory(_)) || self.store.snapshot(content).is_ok()
         };
-        if self.memory().join(&name).exists() && outs.values().all(is_listed) {
+        let was_seen = |key| self.memory().join(result_name(key, outs)).exists();
+        if keys.iter().any(was_seen) && outs.values().all(is_listed) {
             return Ok(true);
         }
         let is_it = |found: Option<Stored>| found.is_some_and(|found| found.record.outs == *outs);
-        Ok(is_it(self.record(key)?) || is_it(self.learn(&name, key)?))
+        for key in &keys {
+            if is_it(self.record(key)?) || is_it(self.learn(&result_name(key, outs), key)?) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Holds an empty file for each result that was seen in this remote.
@@ -204,15 +225,7 @@ impl Remote {
             _ => error,
         })?;
         if let Some(stored @ Stored { record, .. }) = &found {
-            for (out, &content) in &record.outs {
-                match (content, record.listing(out)) {
-                    (_, Some(listing)) => self.store.put_listing(&listing)?,
-                    (Content::Directory(digest), None) => {
-                        self.download_one(&Item { name: out.clone(), digest, size: None })?
-                    }
-                    _ => {}
-                }
-            }
+            self.take_listings(record)?;
             if !self.store.record_path(key).exists() {
                 self.store.put_record(stored)?;
             }
@@ -223,13 +236,23 @@ impl Remote {
         Ok(found)
     }
 
+    fn take_listings(&self, record: &Record) -> Result<()> {
+        record.outs.iter().try_for_each(|(out, &content)| match (content, record.listing(out)) {
+            (_, Some(listing)) => self.store.put_listing(&listing),
+            (Content::Directory(digest), None) => {
+                self.download_one(&Item { name: out.clone(), digest, size: None })
+            }
+            _ => Ok(()),
+        })
+    }
+
     /// Never `Damaged`, which would quietly execute the job: it may have taken days.
     fn lost(&self, what: &str) -> Error {
         // The remote may have been emptied, so the next run asks again.
         let _ = files::remove(&self.memory());
         Error::failed(what).hint(
-            "`repro push --verify` repairs it from a machine that has it, and `repro run --force` \
-             on its job makes it again",
+            "`repro push --verify` repairs it, on a machine that has the result or has made it again \
+             with `repro run --force`",
         )
     }
 
@@ -258,7 +281,10 @@ impl Remote {
                 (download.map_err(self.failure("read from")).map_err(downloading)?)
                     .ok_or_else(|| self.lost(&format!("`{name}` is missing from {self}")))?;
             let fits = size.is_none_or(|size| size == download.size);
-            if !(fits && self.store.put_stream(&mut download, digest).map_err(downloading)?) {
+            let stored =
+                if fits { self.store.put_stream(&mut download, digest) } else { Ok(false) };
+            let cause = |error| download.failure.take().map_or(error, Error::failed);
+            if !stored.map_err(cause).map_err(downloading)? {
                 return Err(self.lost(&format!("the copy of `{name}` in {self} is damaged")));
             }
             self.count(download.size);
@@ -277,25 +303,41 @@ impl Remote {
         }
     }
 
+    fn holds(&self, item: &Item, verify: bool) -> io::Result<bool> {
+        let name = fanned_out("objects", &item.digest);
+        if verify {
+            let Some(mut download) = self.bucket.download(&name)? else { return Ok(false) };
+            return Ok(Digest::copy(&mut download, &mut io::sink())? == item.digest);
+        }
+        let size =
+            item.size.or_else(|| Some(self.store.object_path(&item.digest).metadata().ok()?.len()));
+        Ok(self.bucket.size(&name)?.is_some_and(|found| size.is_none_or(|size| size == found)))
+    }
+
+    /// Whether all of a record's files are in the remote, and sound.
+    fn is_whole(&self, record: &Record) -> Result<bool> {
+        if self.take_listings(record).is_err() {
+            return Ok(false);
+        }
+        for (out, &content) in &record.outs {
+            let items = match content {
+                Content::Directory(_) => Item::files(out, &self.store.snapshot(content)?).collect(),
+                _ => vec![Item { name: out.clone(), digest: content.digest(), size: None }],
+            };
+            for item in &items {
+                if !self.holds(item, true).map_err(self.failure("read from"))? {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
     /// Sends an object from the store or else from `tree`, unless the remote has it. With `verify`,
     /// its copy there is hashed. Says whether the remote has it now.
     pub fn upload(&self, item: &Item, tree: &Path, verify: bool) -> Result<bool> {
         let (name, object) =
             (fanned_out("objects", &item.digest), self.store.object_path(&item.digest));
-        let is_there = || -> io::Result<bool> {
-            match verify {
-                false => {
-                    let size = item.size.or_else(|| object.metadata().ok().map(|file| file.len()));
-                    Ok(self
-                        .bucket
-                        .size(&name)?
-                        .is_some_and(|found| size.is_none_or(|size| size == found)))
-                }
-                true => self.bucket.download(&name)?.map_or(Ok(false), |mut download| {
-                    Ok(Digest::copy(&mut download, &mut io::sink())? == item.digest)
-                }),
-            }
-        };
         let send = |path: &Path| {
             let Some(size) =
                 path.metadata().ok().filter(|file| file.is_file()).map(|file| file.len())
@@ -311,7 +353,7 @@ impl Remote {
             io::Result::Ok(is_sound)
         };
         self.alone(&item.digest, || {
-            Ok(is_there()? || send(&object)? || send(&tree.join(&item.name))?)
+            Ok(self.holds(item, verify)? || send(&object)? || send(&tree.join(&item.name))?)
         })
         .map_err(self.failure(&format!("send `{}` to", item.name)))
     }
@@ -321,11 +363,18 @@ impl Remote {
         Ok(self.read_record(&result_name(key, outs), key).unless_damaged()?.flatten().is_some())
     }
 
-    /// To be called once the remote has the record's objects. Says whether it was new there.
-    pub fn publish(&self, stored: &Stored) -> Result<bool> {
+    /// To be called once the remote has the record's objects. With `verify`, it takes the place
+    /// of a first result that has lost files. Says whether it was new there.
+    pub fn publish(&self, stored: &Stored, verify: bool) -> Result<bool> {
         let (key, mut is_new) = (&stored.record.key, false);
         for name in [result_name(key, &stored.record.outs), fanned_out("records", key)] {
-            if self.read_record(&name, key).unless_damaged()?.flatten().is_none() {
+            let is_taken = match self.read_record(&name, key).unless_damaged()?.flatten() {
+                Some(Stored { record, .. }) if verify && record.outs != stored.record.outs => {
+                    self.is_whole(&record)?
+                }
+                other => other.is_some(),
+            };
+            if !is_taken {
                 self.bucket
                     .put(&name, record::seal(stored).into())
                     .map_err(self.failure("write to"))?;
