@@ -50,7 +50,7 @@ pub fn find_root(start: &Path) -> Result<PathBuf> {
     let root = start.ancestors().find(|directory| directory.join(PIPELINE_FILE).exists());
     root.map(Path::to_owned).ok_or_else(|| {
         Error::invalid(format!("no {PIPELINE_FILE} in {} or above it", start.display()))
-            .hint("run repro inside a project, or name one with -C")
+            .hint("run repro inside a project, name one with -C, or start one with `repro init`")
     })
 }
 

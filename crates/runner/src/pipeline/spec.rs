@@ -59,6 +59,9 @@ const STAGE_KEYS: &[&str] = &[
 ];
 const RESOURCE_KEYS: &[&str] = &["cpus", "gpus", "memory", "time", "partition", "flags", "local"];
 
+const DVC_KEYS: &[&str] =
+    &["always_changed", "cmd", "desc", "foreach", "frozen", "metrics", "plots", "wdir"];
+
 impl Spec {
     pub fn parse(text: &str) -> Result<Self> {
         let spec: Self = repro_yaml::from_str(text).map_err(|error| yaml_error(text, error))?;
@@ -103,7 +106,15 @@ fn check_keys<'a>(
     here: &[Step],
 ) -> Result<()> {
     match keys.find(|key| !known.contains(&key.as_str())) {
-        Some(key) => Err(Error::unknown("key", key, known).within(&step(here, key))),
+        Some(key) => {
+            let error = Error::unknown("key", key, known).within(&step(here, key));
+            Err(match DVC_KEYS.contains(&key.as_str()) {
+                true => {
+                    error.hint("if this is DVC's key, docs/from-dvc.md says what takes its place")
+                }
+                false => error,
+            })
+        }
         None => Ok(()),
     }
 }
