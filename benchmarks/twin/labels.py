@@ -10,21 +10,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cells import ABSENT, AT, CELLS, INT, KINDS, LIST, POSITIONS, WINDOW, Array, View
+from cells import CELLS, INT, KINDS, LIST, POSITIONS, WINDOW, Array, View
 from deepcoder import LAMBDAS, MAX_INT, OPERATIONS, Column, Statement
 from model import EOS, PAD
 
-FIRST_OPERATION, FIRST_LAMBDA, FIRST_VARIABLE, STATEMENT_VOCABULARY = 3, 26, 57, 73
+FIRST_OPERATION, FIRST_LAMBDA, FIRST_VARIABLE, STATEMENT_VOCABULARY = 3, 26, 57, 74
 INT_TOKEN, LIST_TOKEN, NOTHING, ZERO, SUBGOAL_VOCABULARY = 3, 4, 5, 6 + MAX_INT, 107
-SLOTS_PER_OPERATION, SLOTS, COPIES, LONGEST_LABEL = 5, 117, 12, CELLS + 2
+SLOTS_PER_OPERATION, SLOTS, COPIES, LONGEST_LABEL = 5, 117, 1, CELLS + 2
 OPERATION_NAMES, LAMBDA_NAMES = list(OPERATIONS), list(LAMBDAS)
 
 
 class Hints(NamedTuple):
     allowed: Array  # [N, vocabulary]
     slots: Array  # [N]
-    cells: Array  # [N], 0 for the mean of all cells and otherwise 1 + the cell
-    copies: Array  # [N, COPIES], or [N, 0] if there is nothing to copy
+    copies: Array  # [N, COPIES]
 
 
 def grammar() -> tuple[Array, Array]:
@@ -56,34 +55,31 @@ def statement_hints(view: View, inputs: Array, prefixes: Array) -> Hints:
         allowed, wanted = FIXED[operations, written - 1], WANTED[operations, written - 1]
         allowed[:, FIRST_VARIABLE : FIRST_VARIABLE + WINDOW] = kinds == wanted[:, None]
         slots = 1 + operations * SLOTS_PER_OPERATION + written
-    copies = np.zeros((count, 0), np.int64)
-    return Hints(allowed, slots * ~allowed[:, EOS], np.zeros_like(slots), copies)
+    return Hints(allowed, slots, np.full((count, COPIES), PAD))
 
 
 def subgoal_hints(view: View, inputs: Array, prefixes: Array) -> Hints:
     """A subgoal is its type, then a token for each cell."""
     count, written = prefixes.shape
-    allowed = np.zeros((count, SUBGOAL_VOCABULARY), bool)
-    slots, cells = np.zeros((2, count), np.int64)
-    copies = np.full((count, COPIES), PAD)
-    target_type = np.where(view.kinds[inputs, 0] == INT, INT_TOKEN, LIST_TOKEN)
-    if written == 0:
-        allowed[:, [INT_TOKEN, LIST_TOKEN]], slots[:], copies[:, 0] = True, 1, target_type
-    elif written > CELLS:
+    allowed, copies = np.zeros((count, SUBGOAL_VOCABULARY), bool), np.full((count, COPIES), PAD)
+    if written > CELLS:
         allowed[:, EOS] = True
+        return Hints(allowed, np.zeros(count, np.int64), copies)
+    if written == 0:
+        allowed[:, [INT_TOKEN, LIST_TOKEN]] = True
     else:
-        cell, position = written - 1, (written - 1) % POSITIONS
-        spelled = np.where(view.lengths > AT, view.items + ZERO, NOTHING)
-        spelled = spelled.reshape(*view.kinds.shape, CELLS)[inputs]
         is_int = prefixes[:, 0] == INT_TOKEN
-        ended = (position > 0) & (is_int | (prefixes[:, -1] == NOTHING))
+        ended = ((written - 1) % POSITIONS > 0) & (is_int | (prefixes[:, -1] == NOTHING))
         allowed[:, NOTHING], allowed[:, NOTHING + 1 :] = ended | ~is_int, ~ended[:, None]
-        is_copy = (prefixes[:, 0] == target_type) & (prefixes[:, 1:] == spelled[:, 0, :cell]).all(1)
-        slots[:], cells[:] = 2 + position + is_copy * POSITIONS, 1 + cell
-        copies[:, 0], copies[:, 1] = spelled[:, 0, cell], spelled[:, 0, cell] * is_copy
-        copies[:, 2] = prefixes[:, -1] * (position > 0)
-        copies[:, 3 : 3 + WINDOW] = spelled[:, 1:, cell] * (view.kinds[inputs, 1:] != ABSENT)
-    return Hints(allowed, slots, cells, copies)
+    copies[:, 0] = spell_goals(view)[inputs, written]
+    return Hints(allowed, np.full(count, 1 + written), copies)
+
+
+def spell_goals(view: View) -> Array:
+    """[B, 1 + CELLS]."""
+    cells = np.nan_to_num(view.items[:, 0] + ZERO, nan=NOTHING).reshape(-1, CELLS)
+    types = np.where(view.kinds[:, 0] == INT, INT_TOKEN, LIST_TOKEN)
+    return np.column_stack([types, cells.astype(np.int64)])
 
 
 def spell_statement(statement: Statement, window: list[int]) -> list[int]:

@@ -3,7 +3,6 @@
 import argparse
 import json
 import math
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,17 +10,18 @@ import numpy as np
 import torch
 
 from cells import Array, View, window
-from compact import Compact
+from compact import Compact, Memory
 from deepcoder import MAX_VARIABLES, Column, State, Statement, Task, read_tasks
 from labels import (
     LONGEST_LABEL,
-    Hints,
+    SUBGOAL_VOCABULARY,
     read_statement,
     read_subgoal,
     statement_hints,
     subgoal_hints,
 )
 from model import BOS, EOS, MASKED
+from rules import Rules
 
 Program = tuple[Statement, ...]
 
@@ -62,10 +62,10 @@ def solve(
         if decomposer is not None:
             beam = [
                 beam[prompt]._replace(goal=read_subgoal(label), score=score)
-                for score, prompt, label in write(decomposer, subgoal_hints, beam, inputs, width)
+                for score, prompt, label in write(decomposer, beam, inputs, width)
             ]
         best: dict[State, Prompt] = {}
-        for score, prompt, label in write(synthesizer, statement_hints, beam, inputs, width):
+        for score, prompt, label in write(synthesizer, beam, inputs, width):
             statement = read_statement(label, window(variables, inputs)) if label else None
             if statement is None or (column := statement.run(beam[prompt].state)) is None:
                 continue
@@ -79,26 +79,22 @@ def solve(
 
 
 @torch.inference_mode()
-def write(
-    model: Compact,
-    hint: Callable[[View, Array, Array], Hints],
-    prompts: list[Prompt],
-    inputs: int,
-    width: int,
-) -> list[Written]:
-    """One token-level beam search over all the prompts, with cached keys and values."""
+def write(model: Compact, prompts: list[Prompt], inputs: int, width: int) -> list[Written]:
+    """One token-level beam search over all the prompts."""
 
     def tensor(array: Array) -> torch.Tensor:
         return torch.from_numpy(array).to(model.logits.weight.device)
 
     view = View.of([p.state for p in prompts], [p.goal for p in prompts], [inputs] * len(prompts))
-    memory, past = model.encode(*map(tensor, view.features())), None
+    for_subgoals = model.vocabulary == SUBGOAL_VOCABULARY
+    hint, rules = subgoal_hints if for_subgoals else statement_hints, Rules.of(view, for_subgoals)
+    memory = model.encode(*map(tensor, (*view.contents(), rules.gates, rules.families)))
     scores, origins = np.array([p.score for p in prompts]), np.arange(len(prompts))
     tokens = np.full((len(prompts), 1), BOS)
     finished: list[Written] = []
     for _ in range(LONGEST_LABEL):
-        hints = [tensor(part[:, None]) for part in hint(view, origins, tokens[:, 1:])]
-        logits, past = model.decode(memory, tensor(tokens[:, -1:]), hints, past)
+        hints = (*hint(view, origins, tokens[:, 1:]), rules.offered(origins, tokens[:, 1:]))
+        logits = model.decode(memory, *(tensor(part[:, None]) for part in (tokens[:, -1], *hints)))
         totals = logits[:, 0].log_softmax(-1).cpu() + torch.from_numpy(scores)[:, None]
         scores, chosen = (part.numpy() for part in totals.flatten().topk(2 * width))
         rows, token = np.divmod(chosen, totals.shape[1])
@@ -113,7 +109,7 @@ def write(
         scores, origins = scores[live], origins[rows[live]]
         tokens = np.column_stack([tokens[rows[live]], token[live]])
         parents = tensor(rows[live])
-        memory, past = ([part.index_select(0, parents) for part in ps] for ps in (memory, past))
+        memory = Memory(*(part.index_select(0, parents) for part in memory))
     return finished
 
 

@@ -7,7 +7,7 @@ import torch
 from cells import window
 from compact import Compact
 from deepcoder import Statement, parse_task
-from labels import STATEMENT_VOCABULARY, read_statement, statement_hints
+from labels import STATEMENT_VOCABULARY, read_statement
 from loss import pick, supervised_loss
 from model import PAD
 from muon import Muon, orthogonalise
@@ -38,10 +38,10 @@ class CompactTest(unittest.TestCase):
 
     def test_inputs_stay_in_view(self) -> None:
         self.assertEqual(window(3, 1), [2, 1, 0])
-        self.assertEqual(window(8, 2), [7, 6, 5, 1, 0])
+        self.assertEqual(window(8, 2), [7, 6, 5, 4, 1, 0])
 
     def test_the_beam_scores_as_teacher_forcing_does(self) -> None:
-        beam = write(self.model, statement_hints, [Prompt((), TASK.inputs, TASK.target, 0)], 2, 10)
+        beam = write(self.model, [Prompt((), TASK.inputs, TASK.target, 0)], 2, 10)
         first = next(TASK.steps())
         statements = [read_statement(written.label, window(2, 2)) for written in beam]
         batch = compact_batch([(first._replace(statement=s), 2) for s in statements])
@@ -52,10 +52,12 @@ class CompactTest(unittest.TestCase):
     def test_muon_learns_a_task_that_the_search_then_solves(self) -> None:
         batch = compact_batch([(step, 2) for step in TASK.steps()])
         muon = Muon(self.model.hidden_matrices(), rate=0.02, beta=0.9, decay=0)
+        heads = torch.optim.Adam(self.model.gates.parameters(), lr=0.02)
         for _ in range(40):
             self.model.zero_grad()
             torch.autograd.backward(supervised_loss(self.model(*batch), batch[2]))
             muon.step(1)
+            heads.step()
         self.assertEqual(solve(TASK, self.model, None, 1), TASK.program)
 
     def test_orthogonalising_evens_out_singular_values(self) -> None:

@@ -18,10 +18,17 @@ from torch import Tensor, nn
 from cells import View, window
 from compact import Compact
 from deepcoder import VOCABULARY, Step, read_tasks
-from labels import STATEMENT_VOCABULARY, spell_statement, statement_hints
+from labels import (
+    STATEMENT_VOCABULARY,
+    spell_goals,
+    spell_statement,
+    statement_hints,
+    subgoal_hints,
+)
 from loss import Batch, pad, supervised_loss
 from model import EOS, Config, Transformer
 from muon import Muon
+from rules import Rules
 
 MOST_BATCHES = 16
 
@@ -89,15 +96,21 @@ def paper_batch(lessons: Sequence[Lesson]) -> list[Tensor]:
     return [batch.states, batch.targets, batch.statements]
 
 
-def compact_batch(lessons: Sequence[Lesson]) -> list[Tensor]:
+def compact_batch(lessons: Sequence[Lesson], for_subgoals: bool = False) -> list[Tensor]:
     steps, inputs = zip(*lessons, strict=True)
-    view = View.of([step.state for step in steps], [step.target for step in steps], inputs)
-    labels = pad(
-        [[*spell_statement(s.statement, window(len(s.state), n)), EOS] for s, n in lessons]
-    ).numpy()
-    rows = np.arange(len(labels))
-    hints = [statement_hints(view, rows, labels[:, :t]) for t in range(labels.shape[1])]
-    arrays = [*view.features(), labels, *(np.stack(part, 1) for part in zip(*hints, strict=True))]
+    states = [step.state for step in steps]
+    view = View.of(states, [step.target for step in steps], inputs)
+    if for_subgoals:
+        spelled = spell_goals(View.of(states, [step.subgoal for step in steps], inputs)).tolist()
+    else:
+        spelled = [spell_statement(s.statement, window(len(s.state), n)) for s, n in lessons]
+    labels = pad([[*label, EOS] for label in spelled]).numpy()
+    hint, rules = subgoal_hints if for_subgoals else statement_hints, Rules.of(view, for_subgoals)
+    rows, prefixes = np.arange(len(labels)), (labels[:, :t] for t in range(labels.shape[1]))
+    hints = [(*hint(view, rows, prefix), rules.offered(rows, prefix)) for prefix in prefixes]
+    symbols, numbers, *owners = view.contents()
+    arrays = [symbols, numbers, labels, *owners, rules.gates, rules.families]
+    arrays += [np.stack(part, 1) for part in zip(*hints, strict=True)]
     return [torch.from_numpy(array).contiguous() for array in arrays]
 
 

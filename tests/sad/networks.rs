@@ -140,11 +140,14 @@ fn gradients_in_bf16_are_near_those_in_f32() {
                 .backward();
             model.views(&weights.grad())
         });
+        // On lists, PyTorch's autocast puts the compact twin's gradients up to 0.14 off too.
+        let has_bags = architecture == "compact" && S::Domain::NAME != RobustFill::NAME;
+        let tolerance = if has_bags { 0.25 } else { 0.1 };
         for ((exact, rough), parameter) in exact.iter().zip(rough).zip(&model.parameters) {
             let [error, size] =
                 [exact - rough, exact.copy()].map(|tensor| tensor.norm().double_value(&[]));
             assert!(
-                error <= 0.1 * size,
+                error <= tolerance * size,
                 "{} {}: {error} of {size}",
                 S::Domain::NAME,
                 parameter.name
@@ -163,8 +166,11 @@ fn the_compact_model_reads_states_longer_than_any_in_training() {
     }
     // The statement reads only inputs, which stay in view.
     assert!(record.statement.reads().all(|(position, _)| position < inputs));
-    let label = Compact::spell_statement(&record.examples, &record.statement);
-    assert_eq!(Compact::read_statement(&record.examples, &label), Some(record.statement));
+    let label = Compact::<DeepCoder>::spell_statement(&record.examples, &record.statement);
+    assert_eq!(
+        Compact::<DeepCoder>::read_statement(&record.examples, &label),
+        Some(record.statement)
+    );
 }
 
 #[test]
@@ -182,6 +188,13 @@ fn a_checkpoint_gives_back_its_tensors_and_refuses_other_uses() {
     assert_eq!(checkpoint.header.training, json!({"step": 4}));
     let error = checkpoint.model::<DeepCoder, Net>(Role::Decomposer, Backend::CPU).err().unwrap();
     assert!(error.to_string().contains("where a Decomposer for deepcoder is needed"), "{error}");
+
+    // Another encoding's tensors have other shapes.
+    let mut relabelled = Checkpoint::open(folder.path()).unwrap();
+    relabelled.header.domain = LambdaBeam::NAME.into();
+    let error = relabelled.model::<_, Compact<LambdaBeam>>(Role::Synthesizer, Backend::CPU);
+    let error = error.map(|_: Model<LambdaBeam, _>| ()).unwrap_err();
+    assert!(error.to_string().contains("another network or encoding"), "{error}");
 
     let path = folder.path().join(checkpoint::FILE);
     let mut bytes = std::fs::read(&path).unwrap();

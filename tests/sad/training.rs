@@ -156,15 +156,6 @@ fn what_cannot_work_is_refused_with_its_cause() {
     }
     let recipe = Recipe::new("compact", 200);
     assert!(refusal(&mut recipe.command(folder.path(), JOINT, "train")).contains("empty"));
-
-    std::fs::remove_dir_all(folder.path().join("train")).unwrap();
-    generate(
-        folder.path(),
-        "train",
-        5000,
-        json!({"lengths": [5, 5], "per_search": 200, "thinning": 0.99}),
-    );
-    assert!(refusal(&mut recipe.command(folder.path(), JOINT, "out")).contains("at most 4 steps"));
 }
 
 #[test]

@@ -1,18 +1,19 @@
-//! The paper's model and the SAD loss against the PyTorch twin in `benchmarks/twin`.
+//! Both architectures and the SAD loss against the PyTorch twin in `benchmarks/twin`.
 
 use std::path::Path;
 use std::process::Command;
 
-use sad_domain::{Role, Tokens, stream};
+use sad_domain::{Domain, Role, Task, Tokens, stream};
+use sad_lists::DeepCoder;
 use sad_lists_symbolic::{DeepCoderSearch, LambdaBeamSearch};
-use sad_models::{Backend, Model, Network, Paper, checkpoint};
+use sad_models::{Backend, Compact, Model, Network, Paper, checkpoint, expected_tokens};
 use sad_robustfill_symbolic::RobustFillSearch;
 use sad_symbolic::Symbolic;
 use sad_train::{Batch, Lesson, Reward};
 use serde_json::{Value, json};
-use tch::Tensor;
+use tch::{Kind, Tensor};
 
-use crate::common::{model, records, succeed, tiny};
+use crate::common::{model, records, sad, succeed, tiny};
 
 #[test]
 #[ignore = "needs a Python with benchmarks/requirements.txt, named by SAD_TWIN_PYTHON"]
@@ -49,15 +50,51 @@ fn reference_logits_loss_and_gradients_match_the_twin() {
         reward(true, false),
     );
 
-    let mut parity =
+    let folders = cases.path().read_dir().unwrap().map(|entry| entry.unwrap().path());
+    println!("{}", succeed(twin("parity.py").args(folders)));
+}
+
+#[test]
+#[ignore = "needs a Python with benchmarks/requirements.txt, named by SAD_TWIN_PYTHON"]
+fn reference_compact_log_probabilities_match_the_twin() {
+    let folder = tempfile::tempdir().unwrap();
+    let sampling = json!({"lengths": [1, 5], "per_search": 5, "thinning": 0.99});
+    let config = json!({"tasks": 100, "sampling": sampling});
+    let words = "generate --domain deepcoder --seed 2 --part test --split twin --out tests";
+    succeed(&mut sad(folder.path(), &format!("{words} --config {config}")));
+    let tasks = folder.path().join("tests/tasks.jsonl");
+    let steps = |line: &str| {
+        let line: Value = serde_json::from_str(line).unwrap();
+        let inputs = [0, 1, 2].map(|at| line["inputs"][at].as_str().unwrap().parse().unwrap());
+        let program = DeepCoder::parse_program(&inputs[0], line["program"].as_str().unwrap());
+        let task = Task::<DeepCoder>::from_program(&inputs, program.unwrap()).unwrap();
+        task.records().collect::<Vec<_>>()
+    };
+    let records: Vec<_> =
+        std::fs::read_to_string(&tasks).unwrap().lines().flat_map(steps).collect();
+
+    for lesson in [Lesson::StatementFromTarget, Lesson::Subgoal] {
+        let model: Model<_, Compact<DeepCoder>> = model(&tiny("compact"), lesson.role(), 1);
+        checkpoint::save(folder.path(), &model, &[], Value::Null).unwrap();
+        let Batch { inputs, labels, .. } =
+            Batch::<_, Compact<DeepCoder>>::new(records.clone(), lesson);
+        let network = model.frozen();
+        let ours = (network.logits(&inputs, &network.encode(&inputs), &labels))
+            .log_softmax(1, Kind::Float)
+            .gather(1, &Tensor::from_slice(&expected_tokens(&labels)).unsqueeze(1), false)
+            .view(-1);
+        let theirs = succeed(twin("score.py").arg(&tasks).arg(folder.path()));
+        let theirs = Tensor::from_slice(&serde_json::from_str::<Vec<f32>>(&theirs).unwrap());
+        assert!(ours.allclose(&theirs, 0.0, 1e-4, false), "{}", (ours - theirs).abs().max());
+    }
+}
+
+fn twin(script: &str) -> Command {
+    let mut command =
         Command::new(std::env::var("SAD_TWIN_PYTHON").expect("SAD_TWIN_PYTHON is set"));
-    parity
-        .env_remove("LD_LIBRARY_PATH")
-        .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/benchmarks/twin/parity.py"));
-    println!(
-        "{}",
-        succeed(parity.args(cases.path().read_dir().unwrap().map(|entry| entry.unwrap().path())))
-    );
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("benchmarks/twin");
+    command.env_remove("LD_LIBRARY_PATH").arg(folder.join(script));
+    command
 }
 
 fn write_case<S: Symbolic<Domain: Tokens>>(folder: &Path, config: &Value, mut settings: Value) {

@@ -7,8 +7,9 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
-use sad_domain::{Cells, Tokens};
+use sad_domain::Tokens;
 use sad_lists_symbolic::{DeepCoderSearch, LambdaBeamSearch};
+use sad_models::HasCompact;
 use sad_robustfill_symbolic::RobustFillSearch;
 use sad_solve::{Spelling, Unsolved};
 use sad_symbolic::Symbolic;
@@ -164,7 +165,7 @@ impl DomainCommand {
         }
     }
 
-    fn run<S: Symbolic<Domain: Tokens + Cells + Spelling>>(
+    fn run<S: Symbolic<Domain: Tokens + HasCompact + Spelling>>(
         &self,
         out: &mut impl Write,
     ) -> Result<()> {

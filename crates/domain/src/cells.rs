@@ -1,4 +1,4 @@
-//! A domain as the compact model sees it: a grid with one cell per example and position.
+//! A domain as the compact model can see it: a grid with one cell per example and position.
 //!
 //! The model attends within each example's row and pools over all rows, then decodes tokens with
 //! a [`Hint`] at each position. Features and hints compare the state with the goal. They only
@@ -82,6 +82,21 @@ const _: () = assert!(PAD == 0, "a default hint copies nothing");
 impl TokenSet {
     pub fn insert(&mut self, token: Token) {
         self.0[usize::from(token / 64)] |= 1 << (token % 64);
+    }
+
+    pub fn count(&self) -> u32 {
+        self.0.iter().map(|word| word.count_ones()).sum()
+    }
+
+    /// In ascending order.
+    pub fn tokens(self) -> impl Iterator<Item = Token> {
+        (0..).zip(self.0).flat_map(|(index, mut word): (Token, u64)| {
+            std::iter::from_fn(move || {
+                let lowest = (word != 0).then(|| word.trailing_zeros() as Token)?;
+                word &= word - 1;
+                Some(64 * index + lowest)
+            })
+        })
     }
 
     pub fn contains(&self, token: Token) -> bool {

@@ -1,8 +1,9 @@
-//! What a programming-by-example domain is, and the two ways in which a model may see one.
+//! What a programming-by-example domain is, and the ways in which a model may see one.
 //!
 //! Trainers and searches are written once against these traits. Implementations do no I/O and
 //! know nothing of tensors.
 
+mod bags;
 mod cells;
 mod random;
 mod task;
@@ -12,6 +13,7 @@ use std::fmt::{Debug, Display};
 use std::hash::Hash;
 use std::str::FromStr;
 
+pub use bags::{Bags, Contents, Rule, Sizes};
 pub use cells::{Cells, Hint, Layout, MAX_COPIES, TokenSet};
 pub use random::{Random, stream};
 pub use task::{Example, Record, Task, advance, evaluate, is_solved, satisfies};
@@ -78,6 +80,17 @@ pub trait Domain: Copy + Debug + Eq + Hash + Send + Sync + 'static {
     /// The inverse of [`Domain::pack_statement`], or `None` for bytes that it never writes.
     fn unpack_statement(bytes: &[u8]) -> Option<Self::Statement>;
 }
+
+/// Says how the compact model sees a domain.
+pub trait Encoded: Domain {
+    /// [`AsCells`] or [`AsBags`].
+    type Encoding;
+}
+
+/// Through [`Cells`].
+pub struct AsCells;
+/// Through [`Bags`].
+pub struct AsBags;
 
 /// Plain data that searches copy, compare and send between threads.
 pub trait Data: Clone + Debug + Eq + Hash + Send + Sync {}

@@ -70,14 +70,14 @@ pub(crate) fn evaluate(dialect: Dialect, values: &[Value], statement: &Statement
 }
 
 /// A slice bound as Python reads it: a negative one counts from the end.
-fn cut(index: i32, len: usize) -> usize {
+pub(crate) fn cut(index: i32, len: usize) -> usize {
     let distance = index.unsigned_abs() as usize;
     if index < 0 { len.saturating_sub(distance) } else { distance.min(len) }
 }
 
 impl Arithmetic {
     /// `None` for a division by zero. Division rounds down.
-    fn apply(self, x: i32, k: i32) -> Option<i32> {
+    pub(crate) fn apply(self, x: i32, k: i32) -> Option<i32> {
         Some(match self {
             Self::Add => x + k,
             Self::Subtract => x - k,
@@ -91,7 +91,7 @@ impl Arithmetic {
 }
 
 impl Test {
-    fn holds(self, x: i32, k: i32) -> bool {
+    pub(crate) fn holds(self, x: i32, k: i32) -> bool {
         match self {
             Self::Greater => x > k,
             Self::Less => x < k,

@@ -133,7 +133,11 @@ impl Checkpoint {
             let view = (tensors.tensor(&name).ok())
                 .filter(|view| view.dtype() == Dtype::F32 && view.shape() == shape)
                 .with_context(|| {
-                    format!("{} has no f32 tensor `{name}` of shape {shape:?}", self.path.display())
+                    format!(
+                        "{} has no f32 tensor `{name}` of shape {shape:?}, so it was made for \
+                         another network or encoding; train it again",
+                        self.path.display()
+                    )
                 })?;
             pieces.push(Tensor::f_from_data_size(view.data(), &[parameter.size()], Kind::Float)?);
         }

@@ -16,9 +16,11 @@ pub struct Config {
     pub architecture: Architecture,
     pub width: i64,
     pub mlp: i64,
+    /// The compact model over bags has no attention, and ignores this.
     pub heads: i64,
-    /// Layers in each encoder stack.
+    /// Layers in each encoder stack; over bags, the layers on cells.
     pub layers: usize,
+    /// Over bags, the layers on whole bags.
     pub decoder_layers: usize,
     pub dropout: f64,
     /// The paper's model needs these; the compact one has no use for them.

@@ -1,9 +1,12 @@
 //! The causal decoder of both models, run on whole labels or a token at a time.
 
+use std::rc::Rc;
+
 use tch::{Kind, Tensor};
 
 use crate::buckets::Buckets;
 use crate::layers::{Parts, Scope, Stack};
+use crate::offers::Offers;
 use crate::packing::{Packer, Packing};
 use crate::{Backend, Config, MASKED, Query, Source};
 
@@ -24,6 +27,8 @@ pub struct Cache {
     layers: Vec<Option<Tensor>>,
     /// Where each of the caller's rows is in `layers`, unless they are simply in order.
     places: Option<Vec<i64>>,
+    /// In place of `layers`, for a model with rules: the latest offers to each row.
+    pub(crate) offers: Vec<Option<Rc<Offers>>>,
 }
 
 impl Cache {
@@ -32,6 +37,15 @@ impl Cache {
         let place =
             |&parent: &i64| self.places.as_ref().map_or(parent, |places| places[parent as usize]);
         self.places = Some(parents.iter().map(place).collect());
+    }
+
+    /// Hands over `offers`, in the order of the caller's rows.
+    pub(crate) fn take_offers(&mut self) -> Vec<Option<Rc<Offers>>> {
+        let offers = std::mem::take(&mut self.offers);
+        match self.places.take() {
+            Some(places) => places.iter().map(|&place| offers[place as usize].clone()).collect(),
+            None => offers,
+        }
     }
 
     /// Runs `decode` on the `open` rows alone. The others of the `rows` must never be continued.

@@ -3,13 +3,16 @@
 //! Both encode a state and a goal, then write a label token by token. They differ in how they
 //! spell those, so the spelling is part of the interface. Nothing here trains or searches.
 
+mod bags;
 mod buckets;
 pub mod checkpoint;
 mod compact;
 mod config;
 mod decoder;
 mod dropout;
+mod grid;
 mod layers;
+mod offers;
 mod packing;
 mod paper;
 mod product;
@@ -19,9 +22,11 @@ mod weights;
 use sad_domain::{Domain, EOS, Example, Role, Token};
 use tch::Tensor;
 
-pub use compact::Compact;
+use decoder::Memory;
+
+pub use compact::{Compact, HasCompact};
 pub use config::{Architecture, Config, Lengths};
-pub use decoder::{Cache, Memory};
+pub use decoder::Cache;
 pub use layers::take_operations;
 pub use paper::Paper;
 pub use runtime::{Backend, DeviceName, Libtorch, NoCuda, Runtime, load_cuda};
@@ -35,6 +40,8 @@ pub const MASKED: f32 = -1e10;
 pub trait Network<D: Domain>: Sized + 'static {
     /// A state and a goal, ready to encode.
     type Input: Send + Sync;
+    /// Encoded inputs.
+    type Memory;
 
     fn build(config: &Config, role: Role, source: &mut Source) -> Self;
 
@@ -50,7 +57,7 @@ pub trait Network<D: Domain>: Sized + 'static {
     /// The most tokens that decoding may write, EOS included.
     fn longest_label(&self) -> usize;
 
-    fn encode(&self, inputs: &[Self::Input]) -> Memory;
+    fn encode(&self, inputs: &[Self::Input]) -> Self::Memory;
 
     /// Logits in f32, `[query, vocabulary]`.
     ///
@@ -59,13 +66,18 @@ pub trait Network<D: Domain>: Sized + 'static {
     fn decode(
         &self,
         inputs: &[Self::Input],
-        memory: &Memory,
+        memory: &Self::Memory,
         queries: &[Query],
         cache: Option<&mut Cache>,
     ) -> Tensor;
 
     /// Teacher-forced logits for each label's tokens and its EOS, laid end to end.
-    fn logits(&self, inputs: &[Self::Input], memory: &Memory, labels: &[Vec<Token>]) -> Tensor {
+    fn logits(
+        &self,
+        inputs: &[Self::Input],
+        memory: &Self::Memory,
+        labels: &[Vec<Token>],
+    ) -> Tensor {
         let queries: Vec<_> = (labels.iter().enumerate())
             .flat_map(|(input, label)| {
                 (0..=label.len()).map(move |end| Query { input, prefix: &label[..end] })

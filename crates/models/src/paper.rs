@@ -40,6 +40,7 @@ pub struct Sequences {
 
 impl<D: Tokens> Network<D> for Paper<D> {
     type Input = Sequences;
+    type Memory = Memory;
 
     fn build(config: &Config, role: Role, source: &mut Source) -> Self {
         let lengths = config.lengths.expect("a checked config has lengths");

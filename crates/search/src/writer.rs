@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::Result;
-use sad_domain::{Cells, Domain, Example, Role, Token, Tokens};
+use sad_domain::{Domain, Example, Role, Token, Tokens};
 use sad_models::checkpoint::Checkpoint;
-use sad_models::{Architecture, Backend, Compact, Network, Paper};
+use sad_models::{Architecture, Backend, Compact, HasCompact, Network, Paper};
 
 use crate::tokens::{Start, beam_search};
 
@@ -50,7 +50,7 @@ pub trait Writer<D: Domain> {
 }
 
 /// Loads the model in a training's folder.
-pub fn load<D: Tokens + Cells>(
+pub fn load<D: Tokens + HasCompact>(
     folder: &Path,
     role: Role,
     backend: Backend,

@@ -13,9 +13,9 @@ use std::path::PathBuf;
 use std::sync::mpsc::{SyncSender, sync_channel};
 
 use anyhow::Result;
-use sad_domain::{Cells, Domain, Example, Tokens};
+use sad_domain::{Domain, Example, Tokens};
 use sad_evaluate::{Method, Problem, Searcher};
-use sad_models::DeviceName;
+use sad_models::{DeviceName, HasCompact};
 use sad_symbolic::Symbolic;
 use sad_taskfile::read_examples;
 
@@ -62,7 +62,7 @@ pub struct Args {
 #[error("{0}")]
 pub struct Unsolved(String);
 
-pub fn run<S: Symbolic<Domain: Tokens + Cells + Spelling>>(
+pub fn run<S: Symbolic<Domain: Tokens + HasCompact + Spelling>>(
     args: &Args,
     out: &mut impl Write,
 ) -> Result<()> {
@@ -75,7 +75,7 @@ pub fn run<S: Symbolic<Domain: Tokens + Cells + Spelling>>(
 }
 
 /// Prints the program as a table of its steps' values.
-fn solve_examples<S: Symbolic<Domain: Tokens + Cells + Spelling>>(
+fn solve_examples<S: Symbolic<Domain: Tokens + HasCompact + Spelling>>(
     args: &Args,
     out: &mut impl Write,
 ) -> Result<()> {
@@ -99,7 +99,7 @@ fn solve_examples<S: Symbolic<Domain: Tokens + Cells + Spelling>>(
 }
 
 /// Prints a line for each task, in order, as soon as its batch is done.
-fn solve_all<S: Symbolic<Domain: Tokens + Cells>>(
+fn solve_all<S: Symbolic<Domain: Tokens + HasCompact>>(
     args: &Args,
     problems: &[Problem<S>],
     out: &mut impl Write,

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use rand::Rng;
-use sad_domain::{Cells, Example, Role, Tokens, stream};
-use sad_models::Runtime;
+use sad_domain::{Example, Role, Tokens, stream};
+use sad_models::{HasCompact, Runtime};
 use sad_search::{Guidance, Proposal, Solver, load, search};
 use sad_symbolic::{Statement, Symbolic, Value};
 use serde::Deserialize;
@@ -59,7 +59,7 @@ pub struct Problem<S: Symbolic> {
     pub truth: Vec<Vec<Value<S>>>,
 }
 
-impl<S: Symbolic<Domain: Tokens + Cells>> Searcher<S> {
+impl<S: Symbolic<Domain: Tokens + HasCompact>> Searcher<S> {
     pub fn new(method: &Method, seed: u64) -> Result<Self> {
         Ok(match *method {
             Method::Models { ref decomposer, ref synthesizer, oracle, beam, runtime, .. } => {

@@ -5,7 +5,8 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use sad_domain::{Cells, Domain, Task, Tokens, satisfies};
+use sad_domain::{Domain, Task, Tokens, satisfies};
+use sad_models::HasCompact;
 use sad_progress::Progress;
 use sad_results::{
     DESCRIPTION_FILE, Description, Run, STEPS_FILE, TASKS_FILE, TEST_FILE, TaskResult,
@@ -39,7 +40,7 @@ pub struct Args {
     out: PathBuf,
 }
 
-pub fn run<S: Symbolic<Domain: Tokens + Cells>>(args: &Args) -> Result<()> {
+pub fn run<S: Symbolic<Domain: Tokens + HasCompact>>(args: &Args) -> Result<()> {
     let tests = args
         .tests
         .iter()
@@ -100,7 +101,7 @@ fn read_tests<D: Domain>(folder: &Path, args: &Args) -> Result<TestSet<D>> {
     Ok(TestSet { run: Run { domain, split, method: args.name.clone(), seed: args.seed }, tasks })
 }
 
-fn attempt<S: Symbolic<Domain: Tokens + Cells>>(
+fn attempt<S: Symbolic<Domain: Tokens + HasCompact>>(
     searcher: &Searcher<S>,
     tasks: &[(u64, Task<S::Domain>)],
     run: &Run,

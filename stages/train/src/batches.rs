@@ -67,7 +67,7 @@ impl<D: Domain, N: Network<D>> Batch<D, N> {
                 N::read_statement(examples, &N::spell_statement(examples, statement)).as_ref()
                     == Some(statement),
                 "this architecture cannot write `{}` after `{}`; on lists, the compact one trains on \
-                 programs of at most 4 steps",
+                 programs of at most 5 steps",
                 D::show_statement(&examples[0].state, statement),
                 examples[0].state
             );

@@ -12,8 +12,8 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use sad_domain::{Cells, Tokens};
-use sad_models::{Architecture, Compact, Config, Paper, Runtime};
+use sad_domain::Tokens;
+use sad_models::{Architecture, Compact, Config, HasCompact, Paper, Runtime};
 use serde::{Deserialize, Serialize};
 
 pub use batches::{Batch, Lesson};
@@ -96,7 +96,7 @@ struct Training {
     optimiser: optimiser::Settings,
 }
 
-pub fn synthesizer<D: Tokens + Cells>(args: &SynthesizerArgs) -> Result<()> {
+pub fn synthesizer<D: Tokens + HasCompact>(args: &SynthesizerArgs) -> Result<()> {
     let lesson = match args.goal {
         Goal::Target => Lesson::StatementFromTarget,
         Goal::Subgoal => Lesson::StatementFromSubgoal,
@@ -104,11 +104,11 @@ pub fn synthesizer<D: Tokens + Cells>(args: &SynthesizerArgs) -> Result<()> {
     train::<D>(&args.shared, lesson, None)
 }
 
-pub fn decomposer<D: Tokens + Cells>(args: &DecomposerArgs) -> Result<()> {
+pub fn decomposer<D: Tokens + HasCompact>(args: &DecomposerArgs) -> Result<()> {
     train::<D>(&args.shared, Lesson::Subgoal, args.synthesizer.as_deref().zip(args.reward))
 }
 
-fn train<D: Tokens + Cells>(
+fn train<D: Tokens + HasCompact>(
     args: &Args,
     lesson: Lesson,
     reward: Option<(&std::path::Path, Reward)>,

@@ -2,7 +2,7 @@
 
 use rand::Rng;
 use sad_domain::{Domain, EOS, Random, Token};
-use sad_models::{Backend, Cache, Memory, Network, Query};
+use sad_models::{Backend, Cache, Network, Query};
 use tch::{Kind, Tensor};
 
 /// One token for each row of `[row, vocabulary]` logits, at temperature 1.
@@ -26,7 +26,7 @@ pub(crate) fn to_tokens(tokens: &Tensor) -> Vec<Token> {
 pub(crate) fn roll_out<D: Domain, N: Network<D>>(
     network: &N,
     inputs: &[N::Input],
-    memory: &Memory,
+    memory: &N::Memory,
     mut choose: impl FnMut(&Tensor) -> Tensor,
 ) -> Vec<Vec<Token>> {
     let _no_gradients = tch::no_grad_guard();

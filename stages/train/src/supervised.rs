@@ -1,7 +1,7 @@
 //! The supervised loss, L_sup.
 
 use sad_domain::{Domain, Token};
-use sad_models::{Backend, Memory, Network, expected_tokens};
+use sad_models::{Backend, Network, expected_tokens};
 use tch::{Kind, Tensor};
 
 /// A teacher-forced pass over labels. Tokens are laid end to end, EOS included.
@@ -16,7 +16,7 @@ impl Forced {
     pub fn new<D: Domain, N: Network<D>>(
         network: &N,
         inputs: &[N::Input],
-        memory: &Memory,
+        memory: &N::Memory,
         labels: &[Vec<Token>],
         backend: Backend,
     ) -> Self {

@@ -1,18 +1,22 @@
 //! The list domains as the compact model sees them.
 //!
-//! A cell stacks one position of the goal and of each variable in view, newest first. Statements
-//! name their arguments by that order, so variables' names play no part.
+//! Each variable in view is a bag of cells, which set it beside the goal and the newest variable.
+//! Statements name their arguments by recency, so variables' names play no part.
 
+mod arithmetic;
 mod features;
+mod regression;
+mod rules;
 mod statements;
 mod subgoals;
 
-use sad_domain::{Cells, EOS, Example, Hint, Layout, Role, Token};
+use sad_domain::{AsBags, Bags, Contents, EOS, Encoded, Example, Hint, Role, Rule, Sizes, Token};
 
-use crate::{Lists, MAX_LENGTH, State, Statement, Value, packing::EXAMPLES};
+use crate::{Lists, State, Statement, Value, packing::EXAMPLES};
+use rules::Action;
 
-/// Variables in view: as many as a training state can have (two inputs, three results).
-const WINDOW: usize = 5;
+/// Variables in view: all that the last of five steps can read (two inputs, four results).
+const WINDOW: usize = 6;
 /// Inputs that stay in view however many results follow.
 const PINNED_INPUTS: usize = 2;
 
@@ -37,13 +41,18 @@ fn end_of_label() -> Hint {
     Hint { allowed: [EOS].into_iter().collect(), ..Hint::default() }
 }
 
-impl<const LAMBDA_BEAM: bool> Cells for Lists<LAMBDA_BEAM> {
-    const LAYOUT: Layout = Layout {
-        positions: MAX_LENGTH,
+impl<const LAMBDA_BEAM: bool> Encoded for Lists<LAMBDA_BEAM> {
+    type Encoding = AsBags;
+}
+
+impl<const LAMBDA_BEAM: bool> Bags for Lists<LAMBDA_BEAM> {
+    const SIZES: Sizes = Sizes {
         symbols: features::SYMBOLS,
         alphabet: features::ALPHABET,
         numbers: features::NUMBERS,
-        copies: statements::COPIES,
+        gates: rules::gates(Self::DIALECT),
+        families: rules::FAMILIES,
+        copies: subgoals::COPIES,
         slots: statements::SLOTS,
         statement_vocabulary: statements::VOCABULARY,
         subgoal_vocabulary: subgoals::VOCABULARY,
@@ -51,6 +60,7 @@ impl<const LAMBDA_BEAM: bool> Cells for Lists<LAMBDA_BEAM> {
     };
 
     type View = View;
+    type Action = Action;
 
     fn view(examples: &[Example<Self>], goal: &[Value]) -> View {
         let window = window(&examples[0].state);
@@ -64,14 +74,29 @@ impl<const LAMBDA_BEAM: bool> Cells for Lists<LAMBDA_BEAM> {
         View { rows: std::array::from_fn(row) }
     }
 
-    fn fill(view: &View, symbols: &mut [u16], numbers: &mut [f32]) {
-        features::fill(view, symbols, numbers);
+    fn contents(view: &View) -> Contents {
+        features::contents(view)
     }
 
     fn hint(view: &View, role: Role, prefix: &[Token]) -> Hint {
         match role {
             Role::Decomposer => subgoals::hint(view, prefix),
             Role::Synthesizer => statements::hint(Self::DIALECT, view, prefix),
+        }
+    }
+
+    fn rules(view: &View, role: Role) -> &'static [Rule<Action>] {
+        rules::of(Self::DIALECT, &view.rows[0].variables, role)
+    }
+
+    #[inline]
+    fn offer(view: &View, role: Role, action: &Action, prefix: &[Token]) -> Option<Token> {
+        match (action, role) {
+            (Action::CopyTarget, _) => Some(subgoals::copy(view, prefix)),
+            (Action::Apply { statement, .. }, Role::Decomposer) => {
+                subgoals::offer(view, statement, prefix)
+            }
+            (Action::Apply { spelling, .. }, Role::Synthesizer) => Some(spelling[prefix.len()]),
         }
     }
 
@@ -83,14 +108,13 @@ impl<const LAMBDA_BEAM: bool> Cells for Lists<LAMBDA_BEAM> {
         statements::read(Self::DIALECT, &window(&examples[0].state), tokens)
     }
 
-    fn spell_subgoal(_: &[Example<Self>], subgoal: &[Value]) -> Vec<Token> {
+    fn spell_subgoal(subgoal: &[Value]) -> Vec<Token> {
         subgoals::spell(subgoal)
     }
 
-    fn read_subgoal(_: &[Example<Self>], tokens: &[Token]) -> Vec<Value> {
+    fn read_subgoal(tokens: &[Token]) -> Vec<Value> {
         subgoals::read(tokens)
     }
 }
 
-const _: () =
-    assert!(subgoals::COPIES <= statements::COPIES && subgoals::SLOTS <= statements::SLOTS);
+const _: () = assert!(subgoals::SLOTS <= statements::SLOTS);

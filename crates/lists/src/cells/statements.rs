@@ -1,10 +1,9 @@
 //! A statement's compact spelling: the operation, its arguments by recency, its lambda, and its
-//! operand. The lambda follows the arguments, so the model knows by then what to compare.
+//! operand.
 
 use sad_domain::{EOS, Hint, PAD, Token, TokenSet};
 
 use super::{View, WINDOW, end_of_label};
-use crate::packing::EXAMPLES;
 use crate::{Dialect, LITERALS, Lambda, MAX_ARGUMENTS, Operand, Operation, Statement, Type};
 
 const FIRST_OPERATION: Token = EOS + 1;
@@ -14,11 +13,8 @@ const FIRST_LITERAL: Token = FIRST_VARIABLE + WINDOW as Token;
 
 pub(super) const VOCABULARY: usize =
     FIRST_LITERAL as usize + (*LITERALS.end() - *LITERALS.start()) as usize + 1;
-pub(super) const COPIES: usize = EXAMPLES * OPERAND_GUESSES;
 /// EOS, the operation, and each later token of each operation.
 pub(super) const SLOTS: usize = 2 + Operation::ALL.len() * (MAX_ARGUMENTS + 2);
-
-const OPERAND_GUESSES: usize = 4;
 
 fn literal_token(k: i32) -> Option<Token> {
     let k = i8::try_from(k).ok().filter(|k| LITERALS.contains(k))?;
@@ -111,24 +107,9 @@ pub(super) fn hint(dialect: Dialect, view: &View, prefix: &[Token]) -> Hint {
         (Some(&[lambda]), _)
             if operation.takes_operand(Lambda::ALL[usize::from(lambda - FIRST_LAMBDA)]) =>
         {
-            guess_operands(view, usize::from(rest[0] - FIRST_VARIABLE), &mut hint.copies);
             (FIRST_LITERAL..VOCABULARY as Token).chain(variables(Type::Int)).collect()
         }
         _ => return end_of_label(),
     };
     hint
-}
-
-/// Points at the literals that relate the argument to the goal: in each example, the difference
-/// either way, the ratio, and the goal itself, at the first element that differs.
-fn guess_operands(view: &View, argument: usize, copies: &mut [Token]) {
-    for (row, copies) in view.rows.iter().zip(copies.chunks_mut(OPERAND_GUESSES)) {
-        let pairs = row.variables[argument].items().iter().zip(row.goal.items());
-        if let Some((x, t)) =
-            pairs.map(|(&x, &t)| (i32::from(x), i32::from(t))).find(|(x, t)| x != t)
-        {
-            let guesses = [Some(t - x), Some(x - t), t.checked_div(x), Some(t)];
-            copies.copy_from_slice(&guesses.map(|k| k.and_then(literal_token).unwrap_or(PAD)));
-        }
-    }
 }

@@ -1,10 +1,13 @@
 //! A subgoal's compact spelling: its type, then one token for every cell of the grid.
 
-use sad_domain::{EOS, Hint, PAD, Token};
+use std::sync::LazyLock;
 
-use super::{View, WINDOW, end_of_label};
+use sad_domain::{EOS, Hint, Token, TokenSet};
+
+use super::arithmetic::{Cell, next_cell};
+use super::{View, end_of_label};
 use crate::packing::EXAMPLES;
-use crate::{MAX_INT, MAX_LENGTH, Type, Value};
+use crate::{MAX_INT, MAX_LENGTH, Statement, Type, Value};
 
 const INT: Token = EOS + 1;
 const LIST: Token = INT + 1;
@@ -14,38 +17,43 @@ const INTEGERS: std::ops::RangeInclusive<Token> = NOTHING + 1..=NOTHING + 1 + 2 
 
 pub(super) const VOCABULARY: usize = *INTEGERS.end() as usize + 1;
 pub(super) const LENGTH: usize = 1 + EXAMPLES * MAX_LENGTH;
-/// The target's cell, the same if the label has copied the target so far, each variable's cell,
-/// and the cell before.
-pub(super) const COPIES: usize = 3 + WINDOW;
-/// EOS, the type, and each position with or without the target copied so far.
-pub(super) const SLOTS: usize = 2 + 2 * MAX_LENGTH;
+/// The target's cell, whatever has been written so far.
+pub(super) const COPIES: usize = 1;
+/// EOS, the type, and each cell.
+pub(super) const SLOTS: usize = 1 + LENGTH;
 
-fn type_token(value: &Value) -> Token {
-    match value.ty() {
+static ANY_INTEGER: LazyLock<TokenSet> = LazyLock::new(|| INTEGERS.collect());
+
+fn type_token(ty: Type) -> Token {
+    match ty {
         Type::Int => INT,
         Type::List => LIST,
     }
 }
 
 fn cell_token(value: &Value, position: usize) -> Token {
-    value.items().get(position).map_or(NOTHING, |&n| INTEGERS.start() + (n + MAX_INT) as Token)
+    value.items().get(position).map_or(NOTHING, |&n| integer_token(n.into()))
 }
 
-fn tokens<'a>(values: impl Iterator<Item = &'a Value> + Clone) -> impl Iterator<Item = Token> {
-    let cells = |value| (0..MAX_LENGTH).map(move |position| cell_token(value, position));
-    values.clone().take(1).map(type_token).chain(values.flat_map(cells))
+fn integer_token(n: i32) -> Token {
+    INTEGERS.start() + (n + i32::from(MAX_INT)) as Token
+}
+
+fn integer(token: Token) -> i32 {
+    i32::from(token - INTEGERS.start()) - i32::from(MAX_INT)
 }
 
 pub(super) fn spell(subgoal: &[Value]) -> Vec<Token> {
-    tokens(subgoal.iter()).collect()
+    let cells = |value| (0..MAX_LENGTH).map(move |position| cell_token(value, position));
+    [type_token(subgoal[0].ty())].into_iter().chain(subgoal.iter().flat_map(cells)).collect()
 }
 
 /// A value ends at its first cell without an integer. An int that lacks one is 0.
 pub(super) fn read(tokens: &[Token]) -> Vec<Value> {
     let value = |example: usize| {
         let cells = tokens.iter().skip(1 + example * MAX_LENGTH).take(MAX_LENGTH);
-        let mut items = (cells.take_while(|token| INTEGERS.contains(token)))
-            .map(|token| i32::from(token - INTEGERS.start()) - i32::from(MAX_INT));
+        let mut items =
+            (cells.take_while(|token| INTEGERS.contains(token))).map(|&token| integer(token));
         let value = if tokens.first() == Some(&INT) {
             Value::int(items.next().unwrap_or(0))
         } else {
@@ -57,31 +65,41 @@ pub(super) fn read(tokens: &[Token]) -> Vec<Value> {
 }
 
 pub(super) fn hint(view: &View, prefix: &[Token]) -> Hint {
-    let Some(cell) = prefix.len().checked_sub(1) else {
-        let mut hint =
-            Hint { allowed: [INT, LIST].into_iter().collect(), slot: 1, ..Hint::default() };
-        hint.copies[0] = type_token(&view.rows[0].goal);
-        return hint;
+    let allowed = match prefix.len().checked_sub(1) {
+        None => [INT, LIST].into_iter().collect(),
+        Some(cell) if cell + 1 >= LENGTH => return end_of_label(),
+        Some(cell) if cell % MAX_LENGTH > 0 && (prefix[0] == INT || prefix[cell] == NOTHING) => {
+            [NOTHING].into_iter().collect()
+        }
+        Some(_) if prefix[0] == INT => *ANY_INTEGER,
+        Some(_) => {
+            let mut allowed = *ANY_INTEGER;
+            allowed.insert(NOTHING);
+            allowed
+        }
     };
-    let (Some(row), position) = (view.rows.get(cell / MAX_LENGTH), cell % MAX_LENGTH) else {
-        return end_of_label();
-    };
-    let is_int = prefix[0] == INT;
-    let before = if position > 0 { prefix[cell] } else { PAD };
-    let allowed = if position > 0 && (is_int || before == NOTHING) {
-        [NOTHING].into_iter().collect()
-    } else {
-        INTEGERS.chain((!is_int).then_some(NOTHING)).collect()
-    };
-    let is_copy = tokens(view.rows.iter().map(|row| &row.goal))
-        .zip(prefix)
-        .all(|(target, &token)| target == token);
-    let slot = 2 + position + usize::from(is_copy) * MAX_LENGTH;
-    let mut hint = Hint { allowed, slot: slot as u16, cell: Some(cell as u16), ..Hint::default() };
-    let target = cell_token(&row.goal, position);
-    hint.copies[..3].copy_from_slice(&[target, if is_copy { target } else { PAD }, before]);
-    for (copy, variable) in hint.copies[3..].iter_mut().zip(&row.variables) {
-        *copy = cell_token(variable, position);
-    }
+    let mut hint = Hint { allowed, slot: 1 + prefix.len() as u16, ..Hint::default() };
+    hint.copies[0] = copy(view, prefix);
     hint
+}
+
+/// The target's own token at this position.
+pub(super) fn copy(view: &View, prefix: &[Token]) -> Token {
+    match prefix.len().checked_sub(1) {
+        None => type_token(view.rows[0].goal.ty()),
+        Some(cell) => cell_token(&view.rows[cell / MAX_LENGTH].goal, cell % MAX_LENGTH),
+    }
+}
+
+/// What an operation's arithmetic makes of the next cell. The goal plays no part.
+pub(super) fn offer(view: &View, rule: &Statement, prefix: &[Token]) -> Option<Token> {
+    let Some(cell) = prefix.len().checked_sub(1) else {
+        return Some(type_token(rule.operation().result_type()));
+    };
+    let (row, position) = (&view.rows[cell / MAX_LENGTH], cell % MAX_LENGTH);
+    let before = (position > 0).then(|| integer(prefix[cell]));
+    match next_cell(rule, &row.variables, position, before)? {
+        Cell::End => Some(NOTHING),
+        Cell::Holds(n) => (n.abs() <= MAX_INT.into()).then(|| integer_token(n)),
+    }
 }

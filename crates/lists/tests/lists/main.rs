@@ -1,4 +1,5 @@
 //! The list languages through their public interface.
 
+mod cells;
 mod conformance;
 mod syntax;

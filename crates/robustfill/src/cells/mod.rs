@@ -12,12 +12,16 @@ mod subgoal;
 mod view;
 mod votes;
 
-use sad_domain::{Cells, Domain, Example, Hint, Layout, MAX_COPIES, Role, Token};
+use sad_domain::{AsCells, Cells, Domain, Encoded, Example, Hint, Layout, MAX_COPIES, Role, Token};
 
 use crate::{Expression, LONGEST_INPUT, RobustFill, Text};
 
 const ROWS: usize = RobustFill::VISIBLE;
 const POSITIONS: usize = LONGEST_INPUT;
+
+impl Encoded for RobustFill {
+    type Encoding = AsCells;
+}
 
 impl Cells for RobustFill {
     const LAYOUT: Layout = Layout {
