@@ -27,10 +27,8 @@ compact:
       work, so accuracies may be near the ceiling for every method.
   - domains: [deepcoder, lambdabeam]
     text: >-
-      On {domains} the model sees the inputs and only the newest results, five variables in all. A
-      few ground-truth programs of length 5 therefore cannot be written by any method that uses
-      it, the oracles included. The decomposer has a mechanism for copying from the target, which the
-      paper's lacks.
+      On {domains} the decomposer is given the language's arithmetic: it chooses among the values that
+      single statements give, and the target. The paper's has to learn to compute them.
 
 sections:
   - title: Claims

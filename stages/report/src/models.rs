@@ -28,6 +28,7 @@ pub struct Summary {
     domain: String,
     model: String,
     seed: u64,
+    role: String,
     pub architecture: String,
     pub parameters: f64,
     pub steps: f64,
@@ -94,6 +95,10 @@ impl Models {
 }
 
 impl Trainings {
+    pub fn is_decomposer(&self) -> bool {
+        self.0.values().all(|training| training.summary.role == "decomposer")
+    }
+
     pub fn measure(&self, measure: impl Fn(&Training) -> Option<f64>) -> PerSeed {
         PerSeed::new(self.0.iter().map(|(&seed, training)| (seed, measure(training))))
     }

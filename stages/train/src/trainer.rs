@@ -92,6 +92,7 @@ pub(crate) fn train<D: Domain, N: Network<D>>(
     let summary = json!({
         "domain": D::NAME,
         "model": args.name,
+        "role": trainer.model.role,
         "seed": seed,
         "architecture": args.model.architecture,
         "parameters": trainer.model.weights.numel(),

@@ -11,12 +11,8 @@ const SETTLED: u64 = 50_000;
 
 const MODEL: Column = Kind::Label.column("model", "Model");
 
-fn is_decomposer(model: &Name) -> bool {
-    !["joint", "subgoal"].contains(&model.id())
-}
-
-fn model_cell(model: &Name) -> Cell {
-    match is_decomposer(model) {
+fn model_cell(model: &Name, trainings: &Trainings) -> Cell {
+    match trainings.is_decomposer() {
         false => Cell::named(model.id(), format!("Synthesizer ({})", model.id())),
         true => model.cell(),
     }
@@ -41,7 +37,7 @@ pub fn summary(models: &Models) -> Table {
             SEEDS,
         ],
     );
-    for (domain, model, trainings) in models.iter().filter(|(_, model, _)| is_decomposer(model)) {
+    for (domain, model, trainings) in models.iter().filter(|(.., all)| all.is_decomposer()) {
         let last =
             |quantity: Quantity| trainings.measure(|t| quantity(t.curve.values().next_back()?));
         let change = |quantity: Quantity| {
@@ -86,7 +82,7 @@ pub fn curves(models: &Models) -> Table {
     let quantities = [Window::accuracy, Window::synthesis, Window::synthesis_loss];
     for (domain, model, trainings) in models.iter() {
         for step in trainings.steps() {
-            let keys = [domain.cell(), model_cell(model), Cell::number(step as f64)];
+            let keys = [domain.cell(), model_cell(model, trainings), Cell::number(step as f64)];
             table.push(keys.into_iter().chain(quantities.map(|q| trainings.at(step, q).spread())));
         }
     }
@@ -116,12 +112,12 @@ pub fn cost(models: &Models) -> Table {
     for (domain, model, trainings) in models.iter() {
         let blind = models.0[domain].get(&Name::new(BLIND));
         let baseline =
-            blind.filter(|_| is_decomposer(model)).and_then(|t| mean(t, |s| s.operations));
+            blind.filter(|_| trainings.is_decomposer()).and_then(|t| mean(t, |s| s.operations));
         let operations = mean(trainings, |summary| summary.operations);
         let first = trainings.0.values().next().expect("a model is listed for its trainings");
         table.push([
             domain.cell(),
-            model_cell(model),
+            model_cell(model, trainings),
             Cell::text(&first.summary.architecture),
             Cell::number(mean(trainings, |summary| summary.parameters)),
             Cell::number(mean(trainings, |summary| summary.steps)),

@@ -106,6 +106,7 @@ impl Plan<'_> {
         }
         let summary = json!({
             "domain": domain, "model": model, "seed": seed, "architecture": "compact",
+            "role": if ["joint", "subgoal"].contains(&model) { "synthesizer" } else { "decomposer" },
             "parameters": 175_000, "steps": 2000 * self.windows, "records": 1_000_000,
             "operations": if rewarded { 5e12 } else { 4e12 },
         });
