@@ -17,29 +17,30 @@ pub(super) fn deps(project: &Project, job: &Job, upstream: &Contents) -> Result<
             }
         }
     }
-    remote.download(&items)
+    remote.download(&items).map(drop)
 }
 
-/// Gets the outs that the tree is to hold, and returns the entry with those alone. An out that
-/// the tree holds in another version is always among them, so nothing stale stays there.
-pub(super) fn outs(project: &Project, job: &Job, entry: &Entry) -> Result<Entry> {
-    let Some(remote) = &project.remote else { return Ok(entry.clone()) };
-    let (mut outs, mut items) = (Contents::new(), Vec::new());
+/// Gets the outs that the tree is to hold. An out that the tree holds in another version is always
+/// among them, so nothing stale stays there.
+///
+/// Returns the entry with only the outs to install, and whether all their bytes were just hashed.
+pub(super) fn outs(project: &Project, job: &Job, entry: &Entry) -> Result<(Entry, bool)> {
+    let Some(remote) = &project.remote else { return Ok((entry.clone(), false)) };
+    let (mut outs, mut items, mut just_hashed) = (Contents::new(), Vec::new(), true);
     for (path, &content) in entry.outs.iter() {
-        let found = project.find_output(path)?;
-        if found.content() != Some(content) && !project.store.holds(content) {
-            if matches!(found, Found::Nothing) && !project.wants(job) {
-                continue;
-            }
-            items.extend(files(project, path, path, content)?.1);
+        match project.find_output(path)? {
+            found if found.content() == Some(content) => continue,
+            _ if project.store.holds(content) => just_hashed = false,
+            Found::Nothing if !project.wants(job) => continue,
+            _ => items.extend(files(project, path, path, content)?.1),
         }
         outs.insert(path.clone(), content);
     }
     if !items.is_empty() {
-        remote.download(&items)?;
+        just_hashed &= remote.download(&items)?;
         remote.download_log(&entry.key);
     }
-    Ok(Entry { outs: outs.into(), ..entry.clone() })
+    Ok((Entry { outs: outs.into(), ..entry.clone() }, just_hashed))
 }
 
 /// Whether the entry can be restored without the remote.

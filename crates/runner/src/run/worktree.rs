@@ -26,9 +26,9 @@ pub(super) struct Worktree<'a> {
 impl Worktree<'_> {
     /// Installs a result that was made earlier or elsewhere.
     pub fn restore(&self, job: &Job, entry: &Entry) -> Result<()> {
-        let wanted = super::fetch::outs(self.project, job, entry)?;
+        let (wanted, just_hashed) = super::fetch::outs(self.project, job, entry)?;
         self.session.announce(entry)?;
-        self.install(&job.name, &wanted, false)
+        self.install(&job.name, &wanted, just_hashed)
     }
 
     /// Makes the tree hold a job's outputs. `Damaged` if the store cannot supply them. With

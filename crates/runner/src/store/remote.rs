@@ -240,7 +240,7 @@ impl Remote {
         record.outs.iter().try_for_each(|(out, &content)| match (content, record.listing(out)) {
             (_, Some(listing)) => self.store.put_listing(&listing),
             (Content::Directory(digest), None) => {
-                self.download_one(&Item { name: out.clone(), digest, size: None })
+                self.download_one(&Item { name: out.clone(), digest, size: None }).map(drop)
             }
             _ => Ok(()),
         })
@@ -262,16 +262,17 @@ impl Remote {
         work()
     }
 
-    /// Takes into the store those that it lacks.
-    pub fn download(&self, items: &[Item]) -> Result<()> {
-        self.in_parallel(items, |item| self.download_one(item)).into_iter().collect()
+    /// Takes into the store those that it lacks. Says whether that was all of them.
+    pub fn download(&self, items: &[Item]) -> Result<bool> {
+        let downloaded = self.in_parallel(items, |item| self.download_one(item));
+        downloaded.into_iter().try_fold(true, |all, one| Ok(one? && all))
     }
 
-    fn download_one(&self, item: &Item) -> Result<()> {
+    fn download_one(&self, item: &Item) -> Result<bool> {
         let Item { name, digest, size } = item;
         self.alone(digest, || {
             if self.store.holds_file(digest, *size) {
-                return Ok(());
+                return Ok(false);
             }
             let downloading =
                 |error: Error| error.context(format_args!("cannot download `{name}`"));
@@ -288,7 +289,7 @@ impl Remote {
                 return Err(self.lost(&format!("the copy of `{name}` in {self} is damaged")));
             }
             self.count(download.size);
-            Ok(())
+            Ok(true)
         })
     }
 
