@@ -145,7 +145,7 @@ fn training_tables_read_curves_and_summaries() {
     let mut project = project(&[]);
     for (model, operations) in [("sad", 5e12), ("solver-blind", 4e12)] {
         let summary = json!({"domain": "deepcoder", "model": model, "seed": 1, "architecture": "paper",
-            "parameters": 1, "steps": 60000, "records": 1, "operations": operations});
+            "role": "decomposer", "parameters": 1, "steps": 60000, "records": 1, "operations": operations});
         project.write(&format!("{model}/summary.json"), &summary.to_string());
         let curve = "step,accuracy,synthesizer_loss,synthesizer_accuracy\n\
                      40000,0.1,2,0.5\n50000,0.8,3,0.1\n60000,0.7,1.5,0.75\n";
