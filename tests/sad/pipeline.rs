@@ -169,6 +169,25 @@ fn a_co_author_redraws_the_figures_without_weights_or_training_data() {
 }
 
 #[test]
+fn a_clone_with_the_archive_checks_the_results_and_rebuilds_the_tables() {
+    let (host, clone) = (project(), project());
+    ran(&host, "all --profile smoke --set domains=[lambdabeam] --set seeds=[10]");
+    let mut copy = Command::new("cp");
+    succeed(copy.current_dir(&host).args(["-r", "locks", "paper"]).arg(clone.path()));
+    let archive = std::fs::File::open(clone.path().join("paper/smoke/results/lambdabeam.tar.zst"));
+    tar::Archive::new(zstd::Decoder::new(archive.unwrap()).unwrap()).unpack(&clone).unwrap();
+    repro(&clone, "audit --profile smoke --rerun C1");
+
+    let results = "artifacts/smoke/lambdabeam/seed-10/results/sad/tasks.jsonl";
+    edit(&clone.path().join(results), r#""visible":false"#, r#""visible":true"#);
+    let mut audit = Command::new(env!("CARGO_BIN_EXE_repro"));
+    let audit = audit.current_dir(&clone).args(["audit", "--profile=smoke", "--intact"]);
+    let output = audit.output().unwrap();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8(output.stdout).unwrap().contains(results));
+}
+
+#[test]
 fn a_mistyped_key_of_a_method_or_a_decomposer_is_refused() {
     for (old, new, job) in [
         ("exedec: {decomposer:", "exedec: {decompser:", "evaluate@method=exedec"),

@@ -4,6 +4,7 @@
 //! arguments. Any subset of domains, methods and seeds is a valid input.
 
 mod analysis;
+mod archive;
 mod claims;
 mod document;
 mod figures;
@@ -91,6 +92,15 @@ pub enum Command {
         #[arg(long, value_name = "DIR", default_value = "paper/source")]
         source: PathBuf,
     },
+    /// Compress results into one .tar.zst file, whose bytes depend only on their paths and contents
+    Archive {
+        /// The file to write
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+        /// Files and folders inside the current folder
+        #[arg(required = true)]
+        paths: Vec<PathBuf>,
+    },
 }
 
 #[derive(Debug, clap::Args)]
@@ -147,6 +157,7 @@ impl Command {
             Self::Report { target, settings, parts, source } => {
                 document::build(target, &settings.read()?, &parts, &source)
             }
+            Self::Archive { out, paths } => archive::write(&paths, &out),
         }
     }
 }
