@@ -57,7 +57,7 @@ pub struct Memory {
     /// The sum of each rule's gates, for all inputs end to end.
     scores: Tensor,
     /// Where each input's rules start in `scores`.
-    starts: Vec<i64>,
+    starts: Vec<usize>,
 }
 
 impl<D: Bags> Network<D> for BagNetwork<D> {
@@ -129,28 +129,25 @@ impl<D: Bags> Network<D> for BagNetwork<D> {
 
     fn encode(&self, inputs: &[Input<D>]) -> Memory {
         let (backend, bags) = (self.backend, self.encode_bags(inputs));
-        let (mut first_bags, mut starts, mut gates, mut owners) = (vec![], vec![], vec![], vec![]);
-        let (mut first_bag, mut rules) = (0, 0);
-        for Input { view, contents } in inputs {
-            first_bags.push(first_bag);
-            starts.push(rules);
-            for rule in D::rules(view, self.role) {
-                for &gate in &rule.gates {
-                    gates.push(first_bag * D::SIZES.gates as i64 + i64::from(gate));
-                    owners.push(rules);
-                }
-                rules += 1;
+        let first_bags = starts(inputs.iter().map(|input| input.contents.cells.len()));
+        let rules = || inputs.iter().map(|input| D::rules(&input.view, self.role));
+        // The first place holds a zero, for rules with fewer gates than the most.
+        let gates = self.gates.apply(&bags).to_kind(Kind::Float).view(-1).constant_pad_nd([1, 0]);
+        let nth_gates = |nth: usize| {
+            let mut places = Vec::with_capacity(rules().map(<[_]>::len).sum());
+            for (rules, first_bag) in rules().zip(&first_bags) {
+                let first = 1 + first_bag * D::SIZES.gates;
+                let place = |&gate: &u16| (first + usize::from(gate)) as i32;
+                places.extend(rules.iter().map(|rule| rule.gates.get(nth).map_or(0, place)));
             }
-            first_bag += contents.cells.len() as i64;
-        }
-        let gates = pick(&self.gates.apply(&bags).to_kind(Kind::Float), &gates, backend);
-        let scores = Tensor::zeros([rules], (Kind::Float, backend.device));
+            pick(&gates, &places, backend)
+        };
+        let most = rules().flatten().map(|rule| rule.gates.len()).max().unwrap_or(0);
+        let scores = (1..most).fold(nth_gates(0), |sum, nth| sum + nth_gates(nth));
+        let first_bags: Vec<_> = first_bags.iter().map(|&bag| bag as i64).collect();
         let guides = self.guide.apply(&embed(&bags, &backend.indices(&first_bags)));
-        Memory {
-            guides: guides.to_kind(Kind::Float),
-            scores: scores.index_add(0, &backend.indices(&owners), &gates),
-            starts,
-        }
+        let starts = starts(rules().map(<[_]>::len));
+        Memory { guides: guides.to_kind(Kind::Float), scores, starts }
     }
 
     fn decode(
@@ -190,7 +187,7 @@ impl<D: Bags> Network<D> for BagNetwork<D> {
             return mask;
         }
         let rows: Vec<_> = open.iter().map(|choice| choice.row).collect();
-        mask.index_add(0, &self.backend.indices(&rows), &self.score(inputs, memory, &open))
+        mask.index_add(0, &self.backend.indices(&rows), &self.score(memory, &open))
     }
 }
 
@@ -233,7 +230,7 @@ impl<D: Bags> BagNetwork<D> {
     }
 
     /// The logits before masking.
-    fn score(&self, inputs: &[Input<D>], memory: &Memory, choices: &[Choice]) -> Tensor {
+    fn score(&self, memory: &Memory, choices: &[Choice]) -> Tensor {
         let backend = self.backend;
         let look_up = |table: &Tensor, row: &dyn Fn(&Choice) -> usize| {
             let rows: Vec<_> = choices.iter().map(|choice| row(choice) as i64).collect();
@@ -246,31 +243,35 @@ impl<D: Bags> BagNetwork<D> {
         let sizes = [self.vocabulary, D::SIZES.copies, D::SIZES.families].map(|size| size as i64);
         let outputs = self.logits.apply(&x.relu()).to_kind(Kind::Float).split_with_sizes(sizes, 1);
 
-        let count = choices.iter().map(|choice| choice.offers.tokens.len()).sum();
+        let count = choices.iter().map(|choice| choice.offers.all.len()).sum();
         let [mut rules, mut families, mut places] = [(); 3].map(|_| Vec::with_capacity(count));
         let mut copies = Vec::new();
         for (row, Choice { query, hint, offers, .. }) in (0..).zip(choices) {
             copies.extend(hint.copies[..D::SIZES.copies].iter().map(|&token| i64::from(token)));
-            let own = D::rules(&inputs[query.input].view, self.role);
-            for &(rule, token) in &offers.tokens {
-                rules.push(memory.starts[query.input] + i64::from(rule));
-                families.push(row * sizes[2] + i64::from(own[rule as usize].family));
-                places.push(row * sizes[0] + i64::from(token));
-            }
+            let (first_rule, offers) = (memory.starts[query.input] as i32, offers.all.iter());
+            let [first_token, _, first_family] = sizes.map(|size| row * size as i32);
+            rules.extend(offers.clone().map(|offer| first_rule + offer.rule as i32));
+            families.extend(offers.clone().map(|offer| first_family + i32::from(offer.family)));
+            places.extend(offers.map(|offer| first_token + i32::from(offer.token)));
         }
         let copies = backend.indices(&copies).view_as(&outputs[1]);
         let own = outputs[0].scatter_add(1, &copies, &outputs[1]) - HANDICAP;
         let offered = pick(&memory.scores, &rules, backend) + pick(&outputs[2], &families, backend);
         let weight = |logarithm: Tensor| ((logarithm / BOUND).tanh() * BOUND).exp();
-        let weights =
-            weight(own).view(-1).index_add(0, &backend.indices(&places), &weight(offered));
+        let weights = weight(own).view(-1).index_add(0, &backend.vector(&places), &weight(offered));
         weights.log().view([-1, sizes[0]])
     }
 }
 
-/// Entries of a tensor, by their places in its flat form.
-fn pick(values: &Tensor, places: &[i64], backend: Backend) -> Tensor {
-    values.flatten(0, -1).index_select(0, &backend.indices(places))
+/// Entries of a tensor, by their places in its flat form. There can be millions, so they are i32.
+fn pick(values: &Tensor, places: &[i32], backend: Backend) -> Tensor {
+    assert!(i32::try_from(values.numel()).is_ok(), "the batch is too large");
+    values.flatten(0, -1).index_select(0, &backend.vector(places))
+}
+
+/// Where each sequence starts, when they are laid end to end.
+fn starts(lengths: impl Iterator<Item = usize>) -> Vec<usize> {
+    lengths.scan(0, |end, length| Some(std::mem::replace(end, *end + length))).collect()
 }
 
 /// A residual MLP whose hidden units also see the mean of the item's group.

@@ -1,12 +1,17 @@
 //! Which rules a label still follows, and what they offer next.
 
-use sad_domain::{Bags, Role, Token};
+use sad_domain::{Bags, Role, Rule, Token};
 
 /// The offers for one position of a label.
 pub(crate) struct Offers {
     position: usize,
-    /// Each rule's index, and its token.
-    pub tokens: Vec<(u32, Token)>,
+    pub all: Vec<Offer>,
+}
+
+pub(crate) struct Offer {
+    pub rule: u32,
+    pub family: u8,
+    pub token: Token,
 }
 
 impl Offers {
@@ -19,16 +24,19 @@ impl Offers {
         latest: Option<&Self>,
     ) -> Self {
         let rules = D::rules(view, role);
-        let offer = |rule: u32| {
-            D::offer(view, role, &rules[rule as usize].action, prefix).map(|token| (rule, token))
+        let mut all = Vec::with_capacity(if latest.is_none() { rules.len() } else { 0 });
+        let mut ask = |rule: u32| {
+            let Rule { action, family, .. } = &rules[rule as usize];
+            if let Some(token) = D::offer(view, role, action, prefix) {
+                all.push(Offer { rule, family: *family, token });
+            }
         };
-        let tokens = match latest {
-            None => (0..rules.len() as u32).filter_map(offer).collect(),
-            Some(Self { position, tokens }) => (tokens.iter())
-                .filter(|(_, token)| *token == prefix[*position])
-                .filter_map(|&(rule, _)| offer(rule))
-                .collect(),
-        };
-        Self { position: prefix.len(), tokens }
+        match latest {
+            None => (0..rules.len() as u32).for_each(ask),
+            Some(Self { position, all: offers }) => (offers.iter())
+                .filter(|offer| offer.token == prefix[*position])
+                .for_each(|offer| ask(offer.rule)),
+        }
+        Self { position: prefix.len(), all }
     }
 }

@@ -65,11 +65,19 @@ impl Backend {
     pub const CPU: Self = Self { device: Device::Cpu, kind: Kind::Float };
 
     pub fn indices(&self, values: &[i64]) -> Tensor {
-        Tensor::from_slice(values).to_device(self.device)
+        self.vector(values)
     }
 
     pub fn floats(&self, values: &[f32]) -> Tensor {
-        Tensor::from_slice(values).to_device(self.device)
+        self.vector(values)
+    }
+
+    /// `Tensor::from_slice` would first fill the tensor with zeros.
+    pub(crate) fn vector<T: tch::kind::Element>(&self, values: &[T]) -> Tensor {
+        let (start, size) = (values.as_ptr().cast(), [values.len() as i64]);
+        // SAFETY: the view has the slice's type and length, and is only read, by the copy below.
+        let view = unsafe { Tensor::from_blob(start, &size, &[1], T::KIND, Device::Cpu) };
+        view.to_device_(self.device, T::KIND, false, true)
     }
 }
 
