@@ -7,8 +7,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-DOMAINS = ["deepcoder", "robustfill"]
-METHODS = ["synthesizer", "exedec"]
+ROWS = [("deepcoder", "synthesizer"), ("deepcoder", "exedec"), ("robustfill", "synthesizer")]
 SPLITS = ["NONE", "LENGTH_GENERALIZATION"]
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -17,12 +16,13 @@ def main() -> None:
     parser = argparse.ArgumentParser("benchmarks/accuracy", description=__doc__)
     parser.add_argument("data", type=Path, help="a folder that holds DOMAIN/SPLIT.jsonl")
     parser.add_argument("--profile", default="best")
+    parser.add_argument("--domain", choices=sorted(dict(ROWS)), help="default: each")
     parser.add_argument("--sad", type=Path, default=ROOT / "sad", metavar="PROGRAM")
     args = parser.parse_args()
 
     print(f"| Domain | Method | {' | '.join(SPLITS)} |\n|---|---|---|---|")
-    for domain in DOMAINS:
-        for method in METHODS:
+    for domain, method in ROWS:
+        if args.domain in (None, domain):
             files = (args.data / domain / f"{split}.jsonl" for split in SPLITS)
             cells = (score(args.sad, args.profile, domain, method, file) for file in files)
             print(f"| {domain} | {method} | {' | '.join(cells)} |", flush=True)

@@ -23,8 +23,8 @@ compact:
       not. Their accuracies can be compared with each other, but not with the published ones.
   - domains: [robustfill]
     text: >-
-      On {domains} these features align strings and score substring operations. They do much of the
-      work, so accuracies may be near the ceiling for every method.
+      On {domains} these features align each input with the goal, and name the places where a piece
+      starts, ends or changes.
   - domains: [deepcoder, lambdabeam]
     text: >-
       On {domains} the decomposer is given the language's arithmetic: it chooses among the values that

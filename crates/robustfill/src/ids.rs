@@ -157,7 +157,7 @@ pub fn of<A: Argument>(id: Token) -> A {
 }
 
 impl Landmark {
-    pub(crate) fn ids(self) -> [Token; 3] {
+    fn ids(self) -> [Token; 3] {
         [self.pattern.id(), self.index.id(), self.boundary.id()]
     }
 
@@ -188,7 +188,7 @@ impl Operation {
     }
 
     /// `a` must fit the operation's [`signature`].
-    pub(crate) fn from_ids(operation: Token, a: &[Token]) -> Self {
+    fn from_ids(operation: Token, a: &[Token]) -> Self {
         match operation {
             CONST => Self::Const(of(a[0])),
             SUB_STR => Self::SubStr(of(a[0]), of(a[1])),

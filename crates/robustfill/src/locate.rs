@@ -72,14 +72,7 @@ pub(crate) fn first_occurrence(text: &[u8], word: &[u8]) -> Option<Range<usize>>
 impl Landmark {
     /// The offset in `text`, or `None` if the pattern has no match.
     pub fn locate(self, text: &[u8]) -> Option<usize> {
-        self.among(self.pattern.matches(text))
-    }
-
-    /// As [`Landmark::locate`], given the pattern's matches.
-    pub(crate) fn among(
-        self,
-        matches: impl Iterator<Item = Range<usize>> + Clone,
-    ) -> Option<usize> {
+        let matches = self.pattern.matches(text);
         match (nth(matches.clone(), self.index), self.boundary) {
             (Some(found), Boundary::Start) => Some(found.start),
             (Some(found), Boundary::End) => Some(found.end),

@@ -105,6 +105,8 @@ fn any_tokens_read_as_prefixes_of_the_targets() {
 /// With `--nocapture`, this prints the share for each argument.
 #[test]
 fn copies_usually_hold_the_true_argument() {
+    // Many of these fit any one place, and the model reads them from the cells.
+    const TYPES_AND_CASES: std::ops::RangeInclusive<Token> = 102..=112;
     let mut tallies = BTreeMap::<String, [u32; 3]>::new();
     for Record { examples, subgoal, statement } in records(300) {
         let view = RobustFill::view(&examples, &targets(&examples));
@@ -123,7 +125,7 @@ fn copies_usually_hold_the_true_argument() {
         for (at, &token) in label.iter().enumerate() {
             if token < 19 {
                 (name, start) = (names.pop().unwrap_or(""), at);
-            } else {
+            } else if !TYPES_AND_CASES.contains(&token) {
                 count(format!("{name} {}", at - start), Role::Synthesizer, &label, at);
             }
         }

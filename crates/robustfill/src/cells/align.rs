@@ -158,10 +158,10 @@ impl Alignment {
 
 impl Path {
     /// For each input offset, how much it looks like the end of a piece, from 0 to 1.
-    pub fn end_votes(&self) -> Vec<f32> {
+    pub fn end_scores(&self) -> Vec<f32> {
         let survives = |p: usize| self.fates.get(p).is_some_and(|fate| fate.survives());
         let mut breaks = 0;
-        let vote = |q: usize| {
+        let score = |q: usize| {
             if q <= self.start {
                 return 0.0;
             }
@@ -180,6 +180,6 @@ impl Path {
                 _ => 0.35,
             }
         };
-        (0..=self.fates.len()).map(vote).collect()
+        (0..=self.fates.len()).map(score).collect()
     }
 }

@@ -5,10 +5,9 @@ use std::array::from_fn;
 
 use super::align::{Fate, Path, class};
 use super::view::{Row, View, mean, one, share};
-use super::votes::{Stretch, on_modification, on_substring};
 use super::{POSITIONS, ROWS};
 use crate::text::rank;
-use crate::{DELIMITERS, Type, ids};
+use crate::{DELIMITERS, Type};
 
 /// The input character, the goal character and the position.
 pub const SYMBOLS: usize = 3;
@@ -20,7 +19,7 @@ const TOKENS: usize = 3 * 6;
 const INPUT: usize = 22;
 const GOAL: usize = 16;
 const ROW: usize = 6;
-const SUMMARY: usize = 38;
+const SUMMARY: usize = 28;
 pub const NUMBERS: usize = TOKENS + INPUT + GOAL + ROW + SUMMARY;
 
 pub fn fill(view: &View, symbols: &mut [u16], numbers: &mut [f32]) {
@@ -28,7 +27,7 @@ pub fn fill(view: &View, symbols: &mut [u16], numbers: &mut [f32]) {
     let rows = symbols.chunks_mut(POSITIONS * SYMBOLS).zip(numbers.chunks_mut(POSITIONS * NUMBERS));
     for (e, (symbols, numbers)) in rows.enumerate() {
         let (row, likeliest) = (&view.rows[e], &view.likeliest[e]);
-        let (ends, of_row) = (likeliest.end_votes(), of_row(row, likeliest));
+        let (ends, of_row) = (likeliest.end_scores(), of_row(row, likeliest));
         of_tokens(&row.input, numbers);
         let cells = symbols.chunks_mut(SYMBOLS).zip(numbers.chunks_mut(NUMBERS));
         for (p, (symbols, numbers)) in cells.enumerate() {
@@ -75,7 +74,7 @@ fn of_tokens(input: &[u8], numbers: &mut [f32]) {
     }
 }
 
-fn of_input(row: &Row, likeliest: &Path, end_vote: f32, p: usize) -> [f32; INPUT] {
+fn of_input(row: &Row, likeliest: &Path, end_score: f32, p: usize) -> [f32; INPUT] {
     let (c, whole, part) = (row.input[p], row.whole.fates[p], likeliest.fates[p]);
     let exact = row.input[p..].iter().zip(&row.goal).take_while(|(a, b)| a == b).count();
     [
@@ -87,8 +86,8 @@ fn of_input(row: &Row, likeliest: &Path, end_vote: f32, p: usize) -> [f32; INPUT
         one(row.goal.get(p) == Some(&c)),
         size(exact),
         size(row.alignment.run(p, 0)),
-        row.start_votes[p],
-        end_vote,
+        row.start_scores[p],
+        end_score,
         one(whole == Fate::Kept),
         one(whole == Fate::Recased),
         one(whole == Fate::Swapped),
@@ -142,24 +141,10 @@ fn of_row(row: &Row, likeliest: &Path) -> [f32; ROW] {
     ]
 }
 
-/// What the examples agree on, above all how strong the best vote for each first argument is.
+/// What the examples agree on.
 fn summary(view: &View) -> Vec<f32> {
     let (rows, likeliest) = (&view.rows, &view.likeliest);
     let mut numbers = Vec::with_capacity(SUMMARY);
-    let stretches: [_; ROWS] = from_fn(|e| Stretch::new(&rows[e], None));
-    // The telling differences lie near 1.
-    let sharp = |score: f32| 2.0 * score.powi(4);
-    for id in (ids::CONST..ids::FIRST_CHARACTER).filter(|&id| id != ids::TRIM) {
-        let poll = match ids::Place::Outer.accepts(id) {
-            true => on_modification(&stretches, id, &[]),
-            false => on_substring(view, id, &[]),
-        };
-        numbers.push(sharp(poll.best()));
-    }
-    let ends = likeliest.each_ref().map(Path::end_votes);
-    for marks in [&view.landmarks, &view.positions] {
-        numbers.push(sharp(marks.iter().map(|mark| mark.end(&ends, 0)).fold(0.0, f32::max)));
-    }
     let runs: [_; ROWS] = from_fn(|e| rows[e].alignment.run(likeliest[e].start, 0));
     let shortest = runs.into_iter().min().unwrap_or(0);
     let all = |test: &dyn Fn(usize) -> bool| one((0..ROWS).all(test));
@@ -180,6 +165,12 @@ fn summary(view: &View) -> Vec<f32> {
         all(&|e| rows[e].goal_length <= rows[e].input.len()),
         mean(|e| one(rows[e].goal.first().is_some_and(u8::is_ascii_alphanumeric))),
     ]);
+    let places: [&dyn Fn(usize) -> usize; 3] =
+        [&|e| likeliest[e].start, &|e| likeliest[e].start + runs[e], &|e| likeliest[e].end];
+    for place in places {
+        numbers.push(agreement(from_fn(place)));
+        numbers.push(agreement(from_fn(|e| rows[e].input.len() - place(e))));
+    }
     for paths in [from_fn(|e| &rows[e].whole), likeliest.each_ref()] {
         for fate in [Fate::Recased, Fate::Swapped, Fate::Dropped] {
             numbers.push(mean(|e| one(paths[e].fates.contains(&fate))));
@@ -188,4 +179,10 @@ fn summary(view: &View) -> Vec<f32> {
         numbers.push(mean(|e| one(paths[e].end == rows[e].input.len())));
     }
     numbers
+}
+
+/// The share of the other examples that have the commonest value.
+fn agreement(values: [usize; ROWS]) -> f32 {
+    let counts = values.map(|value| values.iter().filter(|&&other| other == value).count());
+    share(counts.into_iter().fold(1, usize::max) - 1, ROWS - 1)
 }

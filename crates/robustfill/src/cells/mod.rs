@@ -1,16 +1,14 @@
 //! The compact encoding: what an alignment of each input with its goal shows.
 //!
-//! It locates tokens, aligns strings, and lets the examples vote on which tokens and landmarks lie
-//! where their alignments start, end or change. That amounts to scoring substring operations
-//! against the goal, and an outer operation's hints use the stretch that the inner one selects.
+//! It locates tokens, aligns strings character by character, and offers the names of the places
+//! where an alignment starts, ends or changes. No operation is run, and none is scored.
 
 mod align;
 mod features;
-mod poll;
+mod names;
 mod statement;
 mod subgoal;
 mod view;
-mod votes;
 
 use sad_domain::{AsCells, Cells, Domain, Encoded, Example, Hint, Layout, MAX_COPIES, Role, Token};
 

@@ -1,16 +1,15 @@
 //! The synthesizer's spelling and hints.
 //!
 //! A label is the inner operation's ids, then the outer one's or [`ALONE`]. With the inner one
-//! first, hints for the outer one know which stretch of the input it works on.
+//! first, hints for the outer one know whether it works on all of the input.
 
 use std::array::from_fn;
 
-use sad_domain::{EOS, Hint, Token};
+use sad_domain::{EOS, Hint, PAD, Token};
 
 use super::align::Fate;
-use super::poll::Poll;
+use super::names::{NAMES, Stretch, for_modification, for_substring};
 use super::view::View;
-use super::votes::{Stretch, on_modification, on_substring};
 use super::{ROWS, cell};
 use crate::ids::{self, Place, signature};
 use crate::{Expression, Operation};
@@ -30,7 +29,7 @@ const OUTER_SLOTS: usize = INNER_SLOTS + Edits::SETS;
 const ARGUMENT_SLOTS: usize = OUTER_SLOTS + 2 * Edits::SETS;
 /// The arguments of all operations together.
 const ARGUMENTS: usize = 27;
-pub const SLOTS: usize = ARGUMENT_SLOTS + ARGUMENTS * Poll::CONFIDENCES;
+pub const SLOTS: usize = ARGUMENT_SLOTS + ARGUMENTS * (ROWS + 1);
 
 pub fn spell(expression: &Expression) -> Vec<Token> {
     [expression.inner.ids(), expression.outer.map_or(vec![ALONE], Operation::ids)].concat()
@@ -53,28 +52,27 @@ pub fn hint(view: &View, prefix: &[Token]) -> Hint {
         ..Hint::default()
     };
     let Some((&first, rest)) = prefix.split_first() else { return operation(view, None) };
-    let Some((arguments, rest)) = rest.split_at_checked(signature(first).len()) else {
-        return argument(view, None, first, rest);
+    let Some(rest) = rest.get(signature(first).len()..) else {
+        return argument(view, false, first, rest);
     };
-    let inner = Some(Operation::from_ids(first, arguments));
+    let is_cut = !Place::Outer.accepts(first);
     match rest {
         [] if first == ids::CONST => only(ALONE),
-        [] => operation(view, inner),
+        [] => operation(view, Some(is_cut)),
         [outer, chosen @ ..] if chosen.len() < signature(*outer).len() => {
-            argument(view, inner, *outer, chosen)
+            argument(view, is_cut, *outer, chosen)
         }
         _ => only(EOS),
     }
 }
 
-fn stretches(view: &View, inner: Option<Operation>) -> [Stretch<'_>; ROWS] {
-    from_fn(|e| Stretch::new(&view.rows[e], inner))
+fn stretches(view: &View, is_cut: bool) -> [Stretch<'_>; ROWS] {
+    from_fn(|e| Stretch::new(view, e, is_cut))
 }
 
 /// Points at the first character lost, in the first example that loses one.
 fn first_loss(stretches: &[Stretch; ROWS]) -> Option<u16> {
-    let mut rows = stretches.iter().enumerate();
-    rows.find_map(|(e, s)| cell(e, s.start + (0..s.text.len()).find(|&p| s.is_lost(p))?))
+    stretches.iter().enumerate().find_map(|(e, s)| cell(e, s.runs(true).next()?.start))
 }
 
 /// How many examples show each kind of edit.
@@ -99,19 +97,19 @@ impl Edits {
     fn new(stretches: &[Stretch; ROWS]) -> Self {
         let mut edits = Self::default();
         for s in stretches {
-            let (places, last) = (0..s.text.len(), s.text.len().wrapping_sub(1));
-            let any = |test: &dyn Fn(usize) -> bool| usize::from(places.clone().any(test));
-            let is_swapped = |p: usize| s.fates[p] == Some(Fate::Swapped);
+            let (input, gaps) = (&s.row.input, s.runs(true).count());
+            let last = s.places.end.wrapping_sub(1);
+            let has = |fate| usize::from(s.with_fate(fate).next().is_some());
             let is_delimiter = |c: u8| !c.is_ascii_alphanumeric();
-            let gaps = places.clone().filter(|&p| s.is_lost(p) && !s.is_lost(p + 1)).count();
+            let is_replaced =
+                |p: usize| is_delimiter(input[p]) && s.due(p).is_some_and(is_delimiter);
+            let is_trimmed = |p: usize| s.is_lost(p) && input[p] == b' ';
             edits.lost += usize::from(gaps > 0);
             edits.scattered += usize::from(gaps > 1);
-            edits.recased += any(&|p| s.fates[p] == Some(Fate::Recased));
-            edits.swapped += any(&is_swapped);
-            edits.replaced += any(&|p| {
-                is_swapped(p) && is_delimiter(s.text[p]) && s.due[p].is_some_and(is_delimiter)
-            });
-            edits.trimmed += any(&|p| (p == 0 || p == last) && s.text[p] == b' ' && s.is_lost(p));
+            edits.recased += has(Fate::Recased);
+            edits.swapped += has(Fate::Swapped);
+            edits.replaced += usize::from(s.with_fate(Fate::Swapped).any(is_replaced));
+            edits.trimmed += usize::from(is_trimmed(s.places.start) || is_trimmed(last));
             edits.cut_short += usize::from(s.is_lost(last));
         }
         edits
@@ -125,8 +123,10 @@ impl Edits {
     }
 }
 
-fn operation(view: &View, inner: Option<Operation>) -> Hint {
-    let stretches = stretches(view, inner);
+/// `is_cut` is `None` for the inner operation. For the outer one, it says whether the inner one
+/// takes a substring.
+fn operation(view: &View, is_cut: Option<bool>) -> Hint {
+    let stretches = stretches(view, is_cut == Some(true));
     let edits = Edits::new(&stretches);
     let mut hint = Hint::default();
     let signs = [
@@ -143,45 +143,42 @@ fn operation(view: &View, inner: Option<Operation>) -> Hint {
         (ids::GET_FIRST, edits.cut_short == ROWS),
     ];
     for (copy, (id, is_seen)) in hint.copies.iter_mut().zip(signs) {
-        *copy = if is_seen { id } else { sad_domain::PAD };
+        *copy = if is_seen { id } else { PAD };
     }
-    let slots = match inner {
+    let slots = match is_cut {
         None => {
             hint.allowed = Place::Inner.ids().chain([ids::CONST]).collect();
             hint.cell = cell(0, view.likeliest[0].start);
-            // The operations whose first argument the examples all but agree on.
-            let pointing = [ids::CONST, ids::SUB_STR, ids::GET_TOKEN, ids::GET_UPTO, ids::GET_FROM];
-            for (copy, id) in hint.copies[signs.len()..].iter_mut().zip(pointing) {
-                if on_substring(view, id, &[]).best() > 0.85 {
-                    *copy = id;
-                }
-            }
             INNER_SLOTS
         }
-        Some(inner) => {
+        Some(is_cut) => {
             hint.allowed = Place::Outer.ids().chain([ALONE]).collect();
             hint.cell = first_loss(&stretches);
             if edits.lost + edits.recased == 0 {
                 hint.copies[signs.len()] = ALONE;
             }
-            OUTER_SLOTS + Edits::SETS * usize::from(inner.window(&[]).is_none())
+            OUTER_SLOTS + Edits::SETS * usize::from(is_cut)
         }
     };
     hint.slot = (slots + edits.set()) as u16;
     hint
 }
 
-fn argument(view: &View, inner: Option<Operation>, operation: Token, chosen: &[Token]) -> Hint {
-    let (poll, cell) = if Place::Outer.accepts(operation) {
-        let stretches = stretches(view, inner);
-        (on_modification(&stretches, operation, chosen), first_loss(&stretches))
+fn argument(view: &View, is_cut: bool, operation: Token, chosen: &[Token]) -> Hint {
+    let (names, cell): ([_; ROWS], _) = if Place::Outer.accepts(operation) {
+        let stretches = stretches(view, is_cut);
+        (from_fn(|e| for_modification(&stretches[e], operation, chosen)), first_loss(&stretches))
     } else {
-        (on_substring(view, operation, chosen), cell(0, view.likeliest[0].start))
+        (from_fn(|e| for_substring(view, e, operation, chosen)), cell(0, view.likeliest[0].start))
     };
+    let place = signature(operation)[chosen.len()];
+    let offering = |id: Token| names.iter().filter(|names| names.contains(&id)).count();
+    let offered = names.as_flattened().iter().filter(|&&id| place.accepts(id));
+    let agreement = offered.map(|&id| offering(id)).max().unwrap_or(0);
     let earlier: usize = (ids::CONST..operation).map(|id| signature(id).len()).sum();
-    let slot = ARGUMENT_SLOTS + (earlier + chosen.len()) * Poll::CONFIDENCES + poll.confidence();
-    let allowed = signature(operation)[chosen.len()].ids().collect();
-    let mut hint = Hint { allowed, slot: slot as u16, cell, ..Hint::default() };
-    poll.write(&mut hint.copies);
+    let slot = ARGUMENT_SLOTS + (earlier + chosen.len()) * (ROWS + 1) + agreement;
+    let mut hint =
+        Hint { allowed: place.ids().collect(), slot: slot as u16, cell, ..Hint::default() };
+    hint.copies[..ROWS * NAMES].copy_from_slice(names.as_flattened());
     hint
 }

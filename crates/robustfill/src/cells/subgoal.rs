@@ -1,12 +1,9 @@
 //! The decomposer's spelling and hints: one token an example, the length of its piece.
 
-use std::array::from_fn;
-
 use sad_domain::{EOS, Hint, PAD, Token};
 
 use super::align::Path;
-use super::poll::Poll;
-use super::view::{SIGHT, View, mean, one};
+use super::view::{SIGHT, View};
 use super::{ROWS, cell};
 
 /// All of the remaining target, however long.
@@ -17,7 +14,7 @@ const EMPTY: Token = WHOLE + 1;
 pub const VOCABULARY: usize = EMPTY as usize + SIGHT + 1;
 /// The rules of thumb in [`hint`], which the earlier examples may or may not have followed.
 const RULES: usize = 4;
-pub const SLOTS: usize = 1 + (2 << RULES) * Poll::CONFIDENCES;
+pub const SLOTS: usize = 1 + (2 << RULES);
 
 pub fn token(length: usize, remaining: usize) -> Token {
     if length >= remaining { WHOLE } else { EMPTY + length.min(SIGHT) as Token }
@@ -58,42 +55,26 @@ pub fn hint(view: &View, prefix: &[Token]) -> Hint {
         ],
         _ => rules.map(|rule| chosen.iter().enumerate().all(|(e, &length)| rule(e) == length)),
     };
-    let run = row.alignment.run(view.likeliest[e].start, 0);
-    let others = [run, used(&view.likeliest[e]), used(&row.whole) + 1, input(e) - input(e).min(1)];
-    let fixed = rules.iter().map(|rule| rule(e)).chain(others);
-    let (ranked, rest) = hint.copies.split_at_mut(8);
-    for (copy, length) in rest.iter_mut().zip(fixed) {
+    let likeliest = &view.likeliest[e];
+    let runs = [likeliest.start, view.runners_up[e]].map(|start| row.alignment.run(start, 0));
+    let others =
+        [runs[0], runs[1], used(likeliest), used(&row.whole) + 1, input(e).saturating_sub(1)];
+    let lengths = (rules.iter().map(|rule| rule(e)).chain(others))
+        .chain([runs[0].saturating_sub(1)])
+        .chain(breaks(likeliest))
+        .chain(breaks(&row.whole));
+    for (copy, length) in hint.copies.iter_mut().zip(lengths) {
         *copy = if length <= row.goal_length { spell(length) } else { PAD };
     }
-
-    let poll = ends(view, &chosen);
     let set = flags.iter().fold(usize::from(e > 0), |set, &flag| 2 * set + usize::from(flag));
-    hint.slot = (1 + set * Poll::CONFIDENCES + poll.confidence()) as u16;
-    poll.write(ranked);
-    let likeliest = ranked.iter().find(|&&token| token != PAD);
-    hint.cell = cell(e, likeliest.map_or(0, |&token| length(token, row.goal_length)));
+    hint.slot = (1 + set) as u16;
+    hint.cell = cell(e, runs[0]);
     hint
 }
 
-/// Votes on the next example's length: that up to a mark at which the alignments seem to end,
-/// and which gives the lengths already chosen.
-fn ends(view: &View, chosen: &[usize]) -> Poll<'static> {
-    let next = chosen.len();
-    let mut poll = Poll::new(&[]);
-    let from_start: [&Path; ROWS] = from_fn(|e| &view.rows[e].whole);
-    let from_likeliest = view.likeliest.each_ref();
-    let is_same = from_likeliest.iter().all(|path| path.start == 0);
-    for paths in [from_likeliest, from_start].into_iter().take(if is_same { 1 } else { 2 }) {
-        let votes = paths.map(Path::end_votes);
-        let start = mean(|e| view.rows[e].start_votes[paths[e].start]);
-        for mark in view.landmarks.iter().chain(&view.positions) {
-            let length = |e: usize| paths[e].cursors[mark.offsets[e]];
-            if length(next) > 0 {
-                let misses: f32 = (0..next).map(|e| one(length(e) != chosen[e])).sum();
-                let score = (0.3 * start + 0.7 * mark.end(&votes, 0)) / (1.0 + misses);
-                poll.enter(&[token(length(next), view.rows[next].goal_length)], score);
-            }
-        }
-    }
-    poll
+/// The goal's length up to each of the first places where an alignment stops keeping characters.
+fn breaks(path: &Path) -> [usize; 3] {
+    let survives = |p: usize| path.fates.get(p).is_some_and(|fate| fate.survives());
+    let mut ends = (1..=path.end).filter(|&p| survives(p - 1) && !survives(p));
+    std::array::from_fn(|_| ends.next().map_or(usize::MAX, |p| path.cursors[p]))
 }

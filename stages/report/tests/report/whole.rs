@@ -36,7 +36,7 @@ fn outputs_name_their_origin_keep_text_as_text_and_ignore_argument_order() {
     assert!(
         html.contains("This run is not a reproduction.") && html.contains("&lt;new&gt; $method")
     );
-    assert!(html.contains("The models for LambdaBeam are compact") && !html.contains("ceiling"));
+    assert!(html.contains("The models for LambdaBeam are compact") && !html.contains("align each"));
     assert!(!html.contains("<b>") && !html.contains("<new>"));
     let outputs = project.column("tables/example-tasks", &["robustfill", "Example"], "values");
     assert_eq!(outputs, vec![format!("'{AWKWARD}"); 4]);
