@@ -20,6 +20,29 @@ fn output(words: &str, tasks: &str) -> String {
 }
 
 #[test]
+fn an_archive_depends_only_on_paths_and_contents_and_overwrites_no_input() {
+    let folder = tempfile::tempdir().unwrap();
+    let here = folder.path();
+    std::fs::create_dir(here.join("d")).unwrap();
+    ["d/a", "d/b"].iter().for_each(|name| std::fs::write(here.join(name), name).unwrap());
+    succeed(&mut sad(here, "archive --out first.tar.zst d"));
+    succeed(Command::new("chmod").arg("+x").arg(here.join("d/a")));
+    succeed(&mut sad(here, "archive --out d/second.tar.zst ./d/b d"));
+    let read = |name| std::fs::read(here.join(name)).unwrap();
+    assert_eq!(read("first.tar.zst"), read("d/second.tar.zst"));
+
+    for (words, cause) in [
+        ("--out d/a d/b", "must end in .tar.zst"),
+        ("--out d/second.tar.zst d", "is among the files"),
+        ("--out x.tar.zst ../d", "must be a relative path"),
+        ("--out x.tar.zst d/c", "cannot read ./d/c"),
+    ] {
+        assert!(refusal(&mut sad(here, &format!("archive {words}"))).contains(cause), "{words}");
+    }
+    assert_eq!(read("d/a"), b"d/a");
+}
+
+#[test]
 fn exec_prints_null_where_a_program_fails() {
     let task = r#"{"index": 0, "inputs": ["x0 = [ 3 ]", "x0 = [ ]"], "program": "x0 = INPUT | x1 = Head x0"}"#;
     assert_eq!(output("exec --domain deepcoder", task), "{\"index\":0,\"outputs\":[\"3\",null]}\n");

@@ -148,11 +148,16 @@ fn servers_take_a_chain_from_data_to_evaluation_to_the_bytes_of_a_local_run() {
 }
 
 #[test]
-fn a_co_author_redraws_the_figures_without_weights_or_training_data() {
-    let (host, laptop) = (project(), project());
-    let sets = "--profile smoke --set domains=[lambdabeam] --set seeds=[10]";
+fn others_build_on_a_finished_run() {
+    let (host, sets) = (project(), "--profile smoke --set domains=[lambdabeam] --set seeds=[10]");
     ran(&host, &format!("all {sets}"));
-    repro(&host, "push cache");
+    a_co_author_redraws_the_figures_without_weights_or_training_data(&host, sets);
+    a_clone_with_the_archive_checks_the_results_and_rebuilds_the_tables(&host);
+}
+
+fn a_co_author_redraws_the_figures_without_weights_or_training_data(host: &TempDir, sets: &str) {
+    let laptop = project();
+    repro(host, "push cache");
     edit(&laptop.path().join("paper/source/report.html"), "</html>", "</html>\n");
     let remote = format!("{sets} --remote {}/cache", host.path().display());
     assert_eq!(ran(&laptop, &format!("figures --force {remote}")), ["figures"]);
@@ -168,12 +173,10 @@ fn a_co_author_redraws_the_figures_without_weights_or_training_data() {
     assert!(laptop.path().join("paper/smoke/tables").exists());
 }
 
-#[test]
-fn a_clone_with_the_archive_checks_the_results_and_rebuilds_the_tables() {
-    let (host, clone) = (project(), project());
-    ran(&host, "all --profile smoke --set domains=[lambdabeam] --set seeds=[10]");
+fn a_clone_with_the_archive_checks_the_results_and_rebuilds_the_tables(host: &TempDir) {
+    let clone = project();
     let mut copy = Command::new("cp");
-    succeed(copy.current_dir(&host).args(["-r", "locks", "paper"]).arg(clone.path()));
+    succeed(copy.current_dir(host).args(["-r", "locks", "paper"]).arg(clone.path()));
     let archive = std::fs::File::open(clone.path().join("paper/smoke/results/lambdabeam.tar.zst"));
     tar::Archive::new(zstd::Decoder::new(archive.unwrap()).unwrap()).unpack(&clone).unwrap();
     repro(&clone, "audit --profile smoke --rerun C1");

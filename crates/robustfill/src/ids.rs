@@ -24,10 +24,10 @@ pub const REMOVE_ALL: Token = 18;
 pub const FIRST_CHARACTER: Token = 19;
 const FIRST_DELIMITER: Token = 81;
 pub const FIRST_TYPE: Token = 102;
-pub const FIRST_CASE: Token = 110;
+const FIRST_CASE: Token = 110;
 const FIRST_BOUNDARY: Token = 113;
 pub const FIRST_INTEGER: Token = 115;
-pub const ZERO: Token = FIRST_INTEGER + FARTHEST as Token;
+const ZERO: Token = FIRST_INTEGER + FARTHEST as Token;
 pub const VOCABULARY: Token = ZERO + FARTHEST as Token + 1;
 
 /// What may stand at one place in an expression.
@@ -161,7 +161,7 @@ impl Landmark {
         [self.pattern.id(), self.index.id(), self.boundary.id()]
     }
 
-    pub(crate) fn from_ids(ids: &[Token]) -> Self {
+    fn from_ids(ids: &[Token]) -> Self {
         Self { pattern: of(ids[0]), index: of(ids[1]), boundary: of(ids[2]) }
     }
 }

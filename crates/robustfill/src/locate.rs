@@ -85,7 +85,7 @@ impl Landmark {
 }
 
 /// The character that a `SubStr` position names. It may lie outside the string.
-pub(crate) fn position(k: i8, length: usize) -> isize {
+fn position(k: i8, length: usize) -> isize {
     isize::from(k) + if k > 0 { -1 } else { length as isize }
 }
 

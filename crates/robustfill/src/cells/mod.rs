@@ -1,7 +1,7 @@
 //! The compact encoding: what an alignment of each input with its goal shows.
 //!
 //! It locates tokens, aligns strings character by character, and offers the names of the places
-//! where an alignment starts, ends or changes. No operation is run, and none is scored.
+//! where an alignment starts, ends or changes. It builds no result and ranks no statements.
 
 mod align;
 mod features;
